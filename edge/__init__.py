@@ -1,0 +1,58 @@
+"""Voice stress alerts, measured against the wearer's own calm baseline.
+
+samples = edge.read_audio("calm.wav")
+detector = edge.Detector(edge.calibrate(samples))
+events = detector.feed(block)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from edge.errors import AudioError, BaselineError, CalibrationError, EdgeError, ModelError
+
+if TYPE_CHECKING:
+    from edge.analysis import analyze_frames, find_segments, measure
+    from edge.audio import read_audio
+    from edge.baseline import Baseline
+    from edge.calibration import calibrate
+    from edge.detector import Detector
+    from edge.model import load_model
+
+__all__ = [
+    "AudioError",
+    "Baseline",
+    "BaselineError",
+    "CalibrationError",
+    "Detector",
+    "EdgeError",
+    "ModelError",
+    "analyze_frames",
+    "calibrate",
+    "find_segments",
+    "load_model",
+    "measure",
+    "read_audio",
+]
+
+# Imported on first use, so that `edge --help` does not wait for NumPy.
+_MODULES = {
+    "Baseline": "baseline",
+    "Detector": "detector",
+    "analyze_frames": "analysis",
+    "calibrate": "calibration",
+    "find_segments": "analysis",
+    "load_model": "model",
+    "measure": "analysis",
+    "read_audio": "audio",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'edge' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"edge.{_MODULES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,28 @@
+"""How every command ends: a user's mistake is one line on stderr and a non-zero exit."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+
+
+def run_command(name: str, command: Callable[[], int | None], *mistakes: type[Exception]) -> int:
+    """Run `command` and return its exit status. `mistakes` are printed without a traceback."""
+    warnings.formatwarning = lambda message, *_, **__: f"{name}: warning: {message}\n"
+    try:
+        status = command() or 0
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python flushes stdout once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        print(f"{name}: {cause}", file=sys.stderr)
+        return 1
+    except mistakes as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        return 1
+    return status

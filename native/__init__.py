@@ -1,0 +1,1 @@
+"""The C core: samples in, measurements out."""

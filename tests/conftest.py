@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public recordings."""
+    if "EDGE_DATA" not in os.environ:
+        pytest.skip("EDGE_DATA does not name the folder of recordings")
+    return Path(os.environ["EDGE_DATA"])
