@@ -1,8 +1,32 @@
 """Every event, defined once. The journal, JSON lines and the wire are encodings of these."""
 
+import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from enum import StrEnum
+from typing import Any, ClassVar
+
+
+class State(StrEnum):
+    """What the device is doing. The wire numbers these in order, so add only at the end."""
+
+    UNCALIBRATED = "uncalibrated"
+    CALIBRATING = "calibrating"
+    LISTENING = "listening"
+    ALERT = "alert"
+    MUTED = "muted"
+    FAULT = "fault"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """The device at this moment, for heartbeats and the live view. It is never stored."""
+
+    state: State
+    time_s: float
+    level_db: float | None = None
+    speaking: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +37,14 @@ class Event:
     time_s: float
     run: int | None = None
     seq: int | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes as plain JSON types, without those that are None or not finite."""
+        plain: dict[str, Any] = _plain({"kind": self.kind, **vars(self)})
+        return plain
+
+    def to_json(self) -> str:
+        return compact_json(self.to_dict())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,3 +85,131 @@ class Anchor(Event):
 
     kind = "anchor"
     shift_db: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start(Event):
+    """A run's first event. `source` is the microphone's name, or the replayed file's."""
+
+    kind = "start"
+    model: str
+    replay: bool
+    wearer: str | None = None
+    source: str | None = None
+    sensitivity: str | None = None
+    version: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stop(Event):
+    """The run ended in good order. A run without one crashed, lost power or is still going."""
+
+    kind = "stop"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration(Event):
+    """The `baseline` in force from now on, or the `reason` why the old one was kept."""
+
+    kind = "calibration"
+    speech_s: float | None = None
+    reason: str | None = None
+    baseline: Mapping[str, Any] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        # The baseline is a document with a format of its own, in which a null has a meaning.
+        return super().to_dict() | ({"baseline": self.baseline} if self.baseline else {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelChange(Event):
+    """Segments are scored by `model` from now on."""
+
+    kind = "model"
+    model: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mark(Event):
+    """The wearer said, with the button, "I feel stressed now"."""
+
+    kind = "mark"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap(Event):
+    """Nothing was heard for the `duration_s` before `time_s`."""
+
+    kind = "gap"
+    duration_s: float
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mute(Event):
+    """The wearer closed the microphone, or opened it again."""
+
+    kind = "mute"
+    muted: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health(Event):
+    """One a minute, so that calm, silent and broken can be told apart afterwards."""
+
+    kind = "health"
+    state: str
+    heard_s: float | None = None
+    speech_s: float | None = None
+    level_db: float | None = None
+    disk_free_mb: float | None = None
+    rss_mb: float | None = None
+    cpu_percent: float | None = None
+    temperature_c: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clock(Event):
+    """`time_s` of this run was Unix time `utc_s`, by the "system" clock or a "receiver"'s."""
+
+    kind = "clock"
+    utc_s: float
+    source: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice(Event):
+    """News for a person about a `topic`, such as "microphone". A `fault` needs mending."""
+
+    kind = "notice"
+    topic: str
+    message: str
+    fault: bool = False
+
+
+KINDS: Mapping[str, type[Event]] = {cls.kind: cls for cls in Event.__subclasses__()}
+
+
+def from_dict(fields: Mapping[str, Any]) -> Event:
+    """The inverse of `Event.to_dict`. Raises ValueError for what this release does not define."""
+    try:
+        attributes = dict(fields)
+        return KINDS[attributes.pop("kind")](**attributes)
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"not an event that this release knows: {error}") from None
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Mapping):
+        return {key: plain for key, item in value.items() if (plain := _plain(item)) is not None}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return _plain(value.tolist())  # NumPy's scalars and arrays
