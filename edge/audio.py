@@ -1,0 +1,172 @@
+"""Files, arrays and microphone blocks, all brought to float32 at 16 kHz on one channel."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from edge.errors import AudioError
+
+RATE = 16_000
+LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
+MOST_CHANNELS = 32
+_READ_SAMPLES = 1 << 17  # over all channels, so that memory does not grow with their number
+_SWITCH_RATIO = 10  # another channel takes over once it has carried this many times the energy
+_CHOICE_RATE = 10  # channels are compared this many times a second
+
+Samples = NDArray[np.float32]
+_EMPTY: Samples = np.empty(0, np.float32)
+
+
+class Converter:
+    """Turns a stream of `[n, channels]` blocks at any rate into what the core takes.
+
+    One channel is chosen, never an average: an I2S microphone leaves one dead, and two inverted
+    ones cancel. The result does not depend on where the blocks are cut.
+    """
+
+    def __init__(self, rate: int, channels: int) -> None:
+        if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+            raise AudioError(
+                f"its sample rate is {rate} Hz; record at {LOWEST_RATE} to {HIGHEST_RATE} Hz"
+            )
+        self._channels = channels
+        self._step = rate // _CHOICE_RATE
+        self._held: Samples = np.empty((0, channels), np.float32)
+        self._energy = np.zeros(channels)
+        self._channel = 0
+        self._resampler = None
+        if rate != RATE:
+            import soxr
+
+            self._resampler = soxr.ResampleStream(rate, RATE, 1)
+
+    def convert(self, block: ArrayLike) -> Samples:
+        samples = _to_float(np.asarray(block)).reshape(-1, self._channels)
+        if self._channels == 1:
+            return self._resample(samples[:, 0])
+        if len(self._held):
+            samples = np.concatenate([self._held, samples])
+        whole = len(samples) - len(samples) % self._step
+        self._held = samples[whole:].copy()
+        steps = [self._choose(samples[at : at + self._step]) for at in range(0, whole, self._step)]
+        return self._resample(np.concatenate([_EMPTY, *steps]))
+
+    def flush(self) -> Samples:
+        """What is still held back at the end of the stream."""
+        return self._resample(self._choose(self._held), last=True)
+
+    def _choose(self, step: Samples) -> Samples:
+        self._energy += _energy(step)
+        strongest = int(self._energy.argmax())
+        if self._energy[strongest] > _SWITCH_RATIO * self._energy[self._channel]:
+            self._channel = strongest
+        return step[:, self._channel]
+
+    def _resample(self, samples: Samples, last: bool = False) -> Samples:
+        samples = np.ascontiguousarray(samples)
+        if self._resampler is None:
+            return samples
+        # The resampler would smear one NaN over thousands of samples.
+        if not np.isfinite(samples).all():
+            samples = np.nan_to_num(samples, posinf=0, neginf=0)
+        return np.asarray(self._resampler.resample_chunk(samples, last=last))
+
+
+def _energy(samples: Samples) -> NDArray[Any]:
+    """Each channel's energy, taken from differences so that a DC offset counts for nothing."""
+    stride = 1 + len(samples) // 512  # a few hundred samples tell a dead channel from a live one
+    with np.errstate(all="ignore"):
+        change = samples[1::stride] - samples[:-1:stride]
+        energy = np.einsum("ij,ij->j", change, change)
+    return np.where(np.isfinite(energy), energy, 0)
+
+
+def _to_float(samples: NDArray[Any]) -> Samples:
+    if samples.dtype.kind == "f":
+        return samples.astype(np.float32, copy=False)
+    if samples.dtype == np.uint8:
+        return samples.astype(np.float32) / np.float32(128) - np.float32(1)
+    if samples.dtype.kind == "i" and samples.itemsize <= 4:
+        return np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)
+    raise AudioError(
+        f"samples of type {samples.dtype} have no known full scale; "
+        "pass floats in [-1, 1], int16 or int32"
+    )
+
+
+def as_columns(samples: ArrayLike) -> Samples:
+    """A caller's array as float32 `[n, channels]`, whichever way round its axes came."""
+    array = _to_float(np.asarray(samples))
+    if array.ndim == 1:
+        return array[:, None]
+    if array.ndim == 2 and 0 < array.shape[0] <= 2 and array.shape[1] > MOST_CHANNELS:
+        return array.T
+    if array.ndim != 2 or not 0 < array.shape[1] <= MOST_CHANNELS:
+        raise AudioError(f"samples have shape {array.shape}; pass [n] or [n, channels]")
+    return array
+
+
+def as_samples(samples: ArrayLike) -> Samples:
+    """A caller's whole 16 kHz clip (floats or integers, any channels) as the core takes it."""
+    columns = as_columns(samples)
+    converter = Converter(RATE, columns.shape[1])
+    head, tail = converter.convert(columns), converter.flush()
+    return np.concatenate([head, tail]) if len(tail) else head
+
+
+def stream_audio(path: str | os.PathLike[str]) -> Iterator[Samples]:
+    """A WAV, FLAC, Ogg or MP3 file as blocks of 16 kHz samples, in flat memory."""
+    import soundfile
+
+    try:
+        # Opened here because libsndfile reports a missing file as "System error".
+        with (
+            open(path, "rb") as raw,  # noqa: PTH123
+            soundfile.SoundFile(raw.fileno(), closefd=False) as file,
+        ):
+            converter = Converter(file.samplerate, file.channels)
+            if file.samplerate < RATE:
+                warnings.warn(
+                    f"{path} is narrow-band ({file.samplerate} Hz): its pitch holds, but MCEP0, "
+                    "peak slope and centre of gravity compare only with audio of the same band",
+                    stacklevel=2,
+                )
+            for block in _read_blocks(file, path):
+                yield converter.convert(block)
+            yield converter.flush()
+    except OSError as error:
+        raise AudioError(f"cannot read {path}: {error.strerror}; check the path") from error
+    except soundfile.LibsndfileError as error:
+        raise AudioError(
+            f"cannot read {path} as audio: {error.error_string.rstrip('.')}; "
+            "save it as WAV, FLAC, Ogg or MP3"
+        ) from error
+    except AudioError as error:
+        raise AudioError(f"cannot use {path}: {error}") from error
+
+
+def _read_blocks(file: Any, path: str | os.PathLike[str]) -> Iterator[NDArray[Any]]:
+    import soundfile
+
+    # NumPy converts 16-bit samples several times faster than libsndfile does.
+    dtype = "int16" if file.subtype == "PCM_16" else "float32"
+    size = _READ_SAMPLES // file.channels
+    read = 0
+    try:
+        while len(block := file.read(size, dtype, always_2d=True)):
+            read += len(block)
+            yield block
+    except soundfile.LibsndfileError:
+        if not read:
+            raise
+        seconds = read / file.samplerate
+        warnings.warn(f"{path} is damaged after {seconds:.1f} s; using that much", stacklevel=2)
+
+
+def read_audio(path: str | os.PathLike[str]) -> Samples:
+    """A whole WAV, FLAC, Ogg or MP3 file as float32 at 16 kHz, on its live channel."""
+    return np.concatenate(list(stream_audio(path)))
