@@ -33,9 +33,26 @@ class JournalCopy:
     def __exit__(self, *_: object) -> None:
         self._store.db.close()
 
-    def add(self, events: Iterable[Event]) -> None:
-        """Store events durably, with the numbers that the device gave them."""
+    def check_behind(self, device_seq: int) -> None:
+        if self.last_seq > device_seq:
+            raise self._diverged()
+
+    def add(self, events: Iterable[Event]) -> int:
+        """Store events durably, as the device numbered them, and return how many were new."""
         with explained(self.folder), self._store.transaction():
-            held = self._store.last_seq
-            self._store.insert(event for event in events if event.seq and event.seq > held)
-            self.last_seq = self._store.last_seq
+            held, new = self._store.last_seq, []
+            for event in events:
+                seq = event.seq or 0
+                if seq > held:
+                    new.append(event)
+                elif list(self._store.select(seq - 1, limit=1)) != [event]:
+                    raise self._diverged()
+            self._store.insert(new)
+        self.last_seq = self._store.last_seq
+        return len(new)
+
+    def _diverged(self) -> JournalError:
+        return JournalError(
+            f"{self.folder} holds events that this device does not: its card was cloned, or "
+            "restored from an older image; give --state a new folder"
+        )

@@ -30,8 +30,9 @@ class Journal:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self.id = _new_id()
-        self.run: int | None = None
+        self.run = 0  # Until the file is open.
         self.last_seq = 0
+        self.seq_before_run = 0
         self.collected_seq = 0
         self.batch_s = BATCH_S
         self.fault: str | None = None
@@ -99,7 +100,8 @@ class Journal:
             for suffix in ("-wal", "-shm", ""):
                 (self.folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
             self._pending, self._held, self._lost = [], [], 0
-            self.id, self.run = _new_id(), None
+            self.run = 0
+            self.id = _new_id()
             self._open()
 
     def close(self) -> None:
@@ -118,8 +120,10 @@ class Journal:
                         f"{self.folder} holds a journal synced from a device; "
                         "give --state another folder"
                     )
-                self.id, self.last_seq = store.about("id"), store.last_seq
+                self.run = store.last_run + 1
+                self.last_seq = self.seq_before_run = store.last_seq
                 self.collected_seq = store.about("collected_seq")
+                self.id = store.about("id")
             except BaseException:
                 store.db.close()
                 raise
@@ -136,10 +140,12 @@ class Journal:
             store = self._open()
             with store.transaction():
                 # Asked of the file each time, since a commit that reported failure may have held.
-                run, first = self.run or store.last_run + 1, store.last_seq + 1
-                stored = [replace(event, run=run, seq=n) for n, event in enumerate(events, first)]
+                first = store.last_seq + 1
+                stored = [
+                    replace(event, run=self.run, seq=n) for n, event in enumerate(events, first)
+                ]
                 store.insert(stored)
-            self.run, self.last_seq = run, first + len(stored) - 1
+            self.last_seq = first + len(stored) - 1
         return stored
 
     def _hold(self, events: list[Event], now_s: float, error: Exception) -> list[Event]:

@@ -1,0 +1,87 @@
+"""Talking to bluetoothd over D-Bus, and checking how it is set up."""
+
+import asyncio
+import configparser
+from pathlib import Path
+from typing import Any
+
+from dbus_fast import AuthError, BusType, DBusError, Message, MessageType, Variant
+from dbus_fast.aio import MessageBus
+
+from firmware_bridge.errors import LinkError
+
+BLUEZ = "org.bluez"
+ADAPTER = "org.bluez.Adapter1"
+PROPERTIES = "org.freedesktop.DBus.Properties"
+MAIN_CONF = Path("/etc/bluetooth/main.conf")
+# What a missing or restarting bus or bluetoothd raises.
+FAILURES = (OSError, EOFError, AuthError, DBusError, LinkError)
+
+_CALL_TIMEOUT_S = 20
+
+
+async def call(
+    bus: MessageBus,
+    path: str,
+    method: str,
+    signature: str = "",
+    *body: object,
+    destination: str = BLUEZ,
+) -> list[Any]:
+    """`method` is named with its interface."""
+    interface, _, member = method.rpartition(".")
+    message = Message(destination, path, interface, member, signature=signature, body=list(body))
+    reply = await asyncio.wait_for(bus.call(message), _CALL_TIMEOUT_S)
+    if reply.message_type == MessageType.ERROR:
+        raise DBusError(str(reply.error_name), f"{member}: {''.join(map(str, reply.body[:1]))}")
+    return list(reply.body)
+
+
+async def set_adapter(bus: MessageBus, adapter: str, name: str, value: bool | str) -> None:
+    variant = Variant("b" if isinstance(value, bool) else "s", value)
+    await call(bus, adapter, f"{PROPERTIES}.Set", "ssv", ADAPTER, name, variant)
+
+
+async def find_adapter(bus: MessageBus) -> tuple[str, str]:
+    """The path and the address of the first adapter that can advertise."""
+    (objects,) = await call(bus, "/", "org.freedesktop.DBus.ObjectManager.GetManagedObjects")
+    for path, interfaces in sorted(objects.items()):
+        if ADAPTER in interfaces and "org.bluez.GattManager1" in interfaces:
+            return path, interfaces[ADAPTER]["Address"].value
+    raise LinkError("no Bluetooth LE adapter")
+
+
+def explain(error: Exception) -> str:
+    cause = str(error) or type(error).__name__
+    return f"Bluetooth is not available ({cause}); see `systemctl status bluetooth` and `rfkill`"
+
+
+def legacy_pairing_problem() -> str | None:
+    """D-Bus can neither forbid legacy pairing nor tell which kind a peer is using. Its `secure-`
+    flags would, but they also demand a display or a keypad. So bluetoothd's own setting must."""
+    settings = configparser.ConfigParser(strict=False, interpolation=None)
+    try:
+        settings.read(MAIN_CONF)
+    except (configparser.Error, UnicodeError):
+        settings.clear()
+    if settings.get("General", "SecureConnections", fallback="") == "only":
+        return None
+    return (
+        f"pairing stays closed until {MAIN_CONF} has `SecureConnections = only` under [General]; "
+        "then restart bluetooth"
+    )
+
+
+def adapter_problem() -> str | None:
+    async def look() -> None:
+        bus = await MessageBus(bus_type=BusType.SYSTEM).connect()
+        try:
+            await find_adapter(bus)
+        finally:
+            bus.disconnect()
+
+    try:
+        asyncio.run(look())
+    except FAILURES as error:
+        return explain(error)
+    return legacy_pairing_problem()

@@ -1,0 +1,250 @@
+"""The device's links. Each has a thread of its own, so no receiver can hold up the audio loop."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from firmware_bridge.errors import BridgeError, RefusedError
+from firmware_bridge.events import Clock, Event, State, Status
+from firmware_bridge.journal import Journal
+from firmware_bridge.journal.writer import BATCH_S
+from firmware_bridge.port import Port
+from firmware_bridge.protocol.device_end import DeviceEnd, Session
+from firmware_bridge.protocol.messages import MAX_MODEL_BYTES, Message
+from firmware_bridge.serial_port import BAUD, SerialPort
+
+if TYPE_CHECKING:
+    from firmware_bridge.ble.peripheral import Peripheral
+
+RECEIVER_WAIT_S = 5.0
+# The journal's batch while a receiver asks for stored events promptly.
+PROMPT_BATCH_S = 5.0
+
+_CLOSE_WAIT_S = 0.2
+_MOST_WAITING_COMMANDS = 4
+_MOST_WAITING_CALLS = 1000
+
+
+@dataclass(frozen=True)
+class Handlers:
+    """What the device does on a receiver's command, in the thread that calls `Links.exchange`.
+
+    Each but `status` returns new events for the journal, or raises RefusedError. `calibrate` only
+    starts listening. `erase` follows the journal's own. `push_model` gets a file and its suffix.
+    """
+
+    calibrate: Callable[[], Iterable[Event]]
+    erase: Callable[[], Iterable[Event]]
+    push_model: Callable[[bytes, str], Iterable[Event]]
+    status: Callable[[], Mapping[str, Any]]
+
+
+class Link:
+    """One port and its end of the protocol. Other threads reach `end` only through `call`."""
+
+    def __init__(self, port: Port, journal: Journal, wearer: str | None, replay: bool) -> None:
+        self.port = port
+        self.end = DeviceEnd(journal, self._queue_command, wearer=wearer, replay=replay)
+        self.status = Status(state=State.LISTENING, time_s=0.0)
+        self.commands: deque[tuple[Session, Message, float]] = deque()
+        self.calls: deque[Callable[[], None]] = deque(maxlen=_MOST_WAITING_CALLS)
+        self.thread = threading.Thread(target=self._serve, name=port.name, daemon=True)
+        self._stopping = False
+
+    def call(self, function: Callable[[], None]) -> None:
+        self.calls.append(function)
+        self.port.wake()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self.port.wake()
+
+    def _queue_command(self, session: Session, message: Message) -> None:
+        if len(self.commands) >= _MOST_WAITING_COMMANDS:
+            raise ValueError("too many commands at once")
+        self.commands.append((session, message, time.monotonic()))
+
+    def _serve(self) -> None:
+        while not self._stopping:
+            self._send()
+            data = self.port.read(self.end.deadline_s - time.monotonic())
+            self.end.feed(data, time.monotonic())
+        self._send()
+        self.end.close()
+        self._send()
+        self.port.close()
+
+    def _send(self) -> None:
+        while self.calls:
+            self.calls[0]()
+            self.calls.popleft()  # Only now, so that `Links.finish` sees it as unfinished.
+        self.port.write(self.end.poll(self.status, time.monotonic()))
+
+
+class Links:
+    """Everything that leaves the device passes through here: to the journal, then the links.
+
+    `serial` lists ports, which may be absent for now. A `replay` waits for its receiver, and one
+    that is not `realtime` lets a sync collect the whole file. `prompt` shortens the journal's
+    batches, for a caller who prints events as they come.
+    """
+
+    def __init__(
+        self,
+        journal: Journal,
+        handlers: Handlers,
+        *,
+        serial: Iterable[str] = (),
+        baud: int = BAUD,
+        ble: bool = False,
+        wearer: str | None = None,
+        replay: bool = False,
+        realtime: bool = True,
+        prompt: bool = False,
+    ) -> None:
+        self._journal = journal
+        self._handlers = handlers
+        self._wearer = wearer
+        self._replay = replay
+        self._racing = replay and not realtime
+        self._prompt = prompt
+        ports: list[Port] = [SerialPort(url, baud) for url in serial]
+        self._peripheral: Peripheral | None = None
+        if ble:
+            from firmware_bridge.ble import open_peripheral
+
+            self._peripheral = open_peripheral()
+            ports.append(self._peripheral)
+        self._links = [Link(port, journal, wearer, replay) for port in ports]
+
+    def __enter__(self) -> Self:
+        for link in self._links:
+            link.thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for link in self._links:
+            link.stop()
+        deadline_s = time.monotonic() + _CLOSE_WAIT_S
+        for link in self._links:
+            link.thread.join(max(deadline_s - time.monotonic(), 0))
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """Why each link that is down is down."""
+        return {link.port.name: why for link in self._links if (why := link.port.problem)}
+
+    @property
+    def pairing(self) -> bool:
+        return bool(self._peripheral and self._peripheral.pairing)
+
+    def open_pairing(self) -> None:
+        """Let one receiver pair over BLE within the next minute."""
+        if self._peripheral:
+            self._peripheral.open_pairing()
+
+    def wait_for_receiver(self) -> None:
+        """Return once a receiver has spoken, or after 5 s."""
+        deadline_s = time.monotonic() + RECEIVER_WAIT_S
+        while self._links and time.monotonic() < deadline_s:
+            if any(session.attached for session in self._sessions()):
+                return
+            time.sleep(0.01)
+
+    def exchange(self, events: Sequence[Event], status: Status) -> list[Event]:
+        """Take a block's events, carry out waiting commands, and return what may be printed."""
+        for link in self._links:
+            changed, link.status = link.status.state != status.state, status
+            if changed:
+                link.port.wake()
+        prompt = self._prompt or any(session.prompt for session in self._sessions())
+        self._journal.batch_s = PROMPT_BATCH_S if prompt and not self._racing else BATCH_S
+        released = self._publish(events, self._journal.append(events, status.time_s))
+        for link in self._links:
+            # A sync begins by giving the time. Answered last, it takes in the whole replay.
+            while link.commands and not (self._racing and link.commands[0][1]["type"] == "clock"):
+                released += self._answer(link, status)
+        return released
+
+    def finish(self, events: Sequence[Event], status: Status, *, wait: bool = True) -> list[Event]:
+        """The last `exchange`. A replay goes on until its receiver has everything, or has gone."""
+        released = self.exchange(events, status) + self._publish([], self._journal.flush())
+        self._racing = False
+        while wait and self._replay and not all(map(_settled, self._links)):
+            time.sleep(0.01)
+            released += self.exchange([], status)
+        return released
+
+    def _sessions(self) -> list[Session]:
+        return [session for link in self._links if (session := link.end.session)]
+
+    def _publish(self, fresh: Sequence[Event], released: list[Event]) -> list[Event]:
+        for link in self._links:
+            if released or (fresh and link.end.session and not self._racing):
+                link.call(partial(link.end.publish, tuple(fresh), tuple(released)))
+        return released
+
+    def _answer(self, link: Link, status: Status) -> list[Event]:
+        session, command, heard_s = link.commands.popleft()
+        released: list[Event] = []
+        reply: Message
+        try:
+            events = list(self._carry_out(command, status, time.monotonic() - heard_s))
+            released = self._publish([], self._journal.append(events, status.time_s))
+            result = self._describe(status) if command["type"] == "status" else {}
+            reply = {"result": result | {"last_seq": self._journal.last_seq}}
+        except (BridgeError, OSError) as error:
+            reply = {"error": str(error)}
+        link.call(partial(session.send, type="reply", id=command.get("id"), **reply))
+        return released
+
+    def _carry_out(self, command: Message, status: Status, waited_s: float) -> Iterable[Event]:
+        match command:
+            case {"type": "status"}:
+                return []
+            case {"type": "clock", "utc_s": float(utc_s) | int(utc_s)} if 0 < utc_s < 2**35:
+                utc_s = round(utc_s + waited_s, 2)
+                return [Clock(time_s=round(status.time_s, 2), utc_s=utc_s, source="receiver")]
+            case {"type": "collected", "journal": self._journal.id, "seq": int(seq)}:
+                self._journal.mark_collected(seq)
+                return []
+            case {"type": "calibrate"}:
+                return self._handlers.calibrate()
+            case {"type": "erase", "journal": self._journal.id}:
+                self._journal.erase()
+                return self._handlers.erase()
+            case {"type": "erase" | "collected"}:
+                raise RefusedError("the device holds another journal by now; run the command again")
+            case {
+                "type": "push_model",
+                "suffix": ".onnx" | ".tflite" as suffix,
+                "file": bytes(file),
+            }:
+                if len(file) > MAX_MODEL_BYTES:
+                    raise RefusedError(f"the model is over {MAX_MODEL_BYTES:,} bytes")
+                return self._handlers.push_model(file, suffix)
+        raise RefusedError("the device does not know this command; upgrade it")
+
+    def _describe(self, status: Status) -> Message:
+        own = dict(self._handlers.status())
+        journal = self._journal
+        faults = [*own.pop("faults", []), *self.faults.values(), journal.fault]
+        return {
+            "state": status.state,
+            "wearer": self._wearer,
+            "journal": journal.id,
+            "run": journal.run,
+            "time_s": round(status.time_s, 2),
+            "collected_seq": journal.collected_seq,
+            "ble_address": self._peripheral and self._peripheral.address,
+            **own,
+            "faults": list(dict.fromkeys(filter(None, faults))),
+        }
+
+
+def _settled(link: Link) -> bool:
+    return not (link.calls or link.commands) and link.end.settled

@@ -1,0 +1,108 @@
+"""Watching: joins the ordered stream and the alert notices, so that each alert is shown once."""
+
+import math
+from dataclasses import dataclass
+
+from firmware_bridge.events import Alert, Event, Notice, Start, Status
+from firmware_bridge.protocol.frames import centiseconds
+from firmware_bridge.protocol.messages import Hello
+from firmware_bridge.protocol.receiver_end import Heard, Lost, Page, Unreadable
+
+# A notice waits this long for the stream, which usually brings the same alert in its place.
+NOTICE_WAIT_S = 0.2
+OLD_AFTER_S = 10.0
+
+
+@dataclass(frozen=True)
+class Received:
+    """An event, given once. An `old` one is history: it happened while nobody was listening."""
+
+    event: Event
+    old: bool
+    wearer: str | None
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A segment as it happens, without its features. It is `Received` once the device stores it."""
+
+    event: Event
+
+
+Item = Hello | Lost | Status | Preview | Received
+
+
+class Watcher:
+    """`place` is the last `seq` that the ordered stream has brought."""
+
+    def __init__(self, hello: Hello, after: int | None = None) -> None:
+        self.place = hello.recent_seq if after is None else after
+        self._hello = hello
+        self._now_s = hello.time_s
+        self._wearers: dict[int | None, str | None] = {}
+        self._waiting: dict[tuple[int, int], tuple[float, Alert]] = {}
+        self._shown_early: set[tuple[int, int]] = set()
+
+    @property
+    def deadline_s(self) -> float:
+        return min((due_s for due_s, _ in self._waiting.values()), default=math.inf)
+
+    def hear(self, heard: Heard, now_s: float) -> list[Item]:
+        match heard:
+            case Hello():
+                overdue = self.poll(math.inf)
+                if heard.journal != self._hello.journal or heard.last_seq < self.place:
+                    self.place, self._shown_early, self._wearers = heard.recent_seq, set(), {}
+                self._hello, self._now_s = heard, heard.time_s
+                return [*overdue, heard]
+            case Status():
+                # A replay's clock outruns any link, without making its alerts old.
+                self._now_s = self._now_s if self._hello.replay else heard.time_s
+                return [heard]
+            case Lost():
+                return [*self.poll(math.inf), heard]
+            case Alert():
+                key = self._key(heard)
+                if key not in self._shown_early and (heard.seq or math.inf) > self.place:
+                    due_s, _ = self._waiting.get(key, (now_s + NOTICE_WAIT_S, heard))
+                    self._waiting[key] = due_s, heard
+            case Page(type="preview"):
+                return [Preview(event) for event in heard.events]
+            case Page():
+                return [self._received(event) for event in heard.events if self._is_new(event)]
+            case Unreadable():
+                fault = Notice(time_s=self._now_s, topic="disk", message=heard.error, fault=True)
+                return [self._received(fault)]
+        return []
+
+    def poll(self, now_s: float) -> list[Item]:
+        """The alerts that the stream has not brought in time."""
+        due = [key for key, (due_s, _) in self._waiting.items() if due_s <= now_s]
+        self._shown_early.update(due)
+        return [self._received(self._waiting.pop(key)[1]) for key in due]
+
+    def _is_new(self, event: Event) -> bool:
+        self.place = event.seq or self.place
+        if not isinstance(event, Alert):
+            return True
+        key = self._key(event)
+        self._waiting.pop(key, None)
+        is_new = key not in self._shown_early
+        if event.seq:
+            self._shown_early.discard(key)
+        else:
+            self._shown_early.add(key)  # It will come again if the disk recovers.
+        return is_new
+
+    def _key(self, alert: Alert) -> tuple[int, int]:
+        return alert.run or self._hello.run, centiseconds(alert.time_s)
+
+    def _received(self, event: Event) -> Received:
+        hello = self._hello
+        if isinstance(event, Start):
+            self._wearers[event.run] = event.wearer
+        # Segments are stored late by design; an alert is stored at once, so late means old.
+        may_be_old = isinstance(event, Alert) or (event.seq or math.inf) <= hello.last_seq
+        late = may_be_old and self._now_s - event.time_s > OLD_AFTER_S
+        old = late or event.run not in (None, hello.run)
+        return Received(event, old, self._wearers.get(event.run, hello.wearer))
