@@ -1,0 +1,79 @@
+"""`edge log`: the journal as CSV or JSON lines, or its scored segments as a table to label."""
+
+import argparse
+import csv
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from datetime import UTC, datetime
+from typing import Any
+
+from edge.features import VERSIONS
+from edge.state import StateFolder, add_state_argument
+from firmware_bridge.events import KINDS, Segment, Start
+from firmware_bridge.journal import JournalReader
+
+_FIRST = ["seq", "run", "utc", "time_s", "kind", "wearer", "replay"]
+# Documents do not fit a cell: --json has them, and an alert's summary says what moved.
+_NESTED = {"baseline", "features", "moved"}
+_OWN = [field.name for kind in KINDS.values() for field in fields(kind)]
+COLUMNS = [name for name in dict.fromkeys([*_FIRST, *_OWN, *VERSIONS]) if name not in _NESTED]
+SEGMENT_COLUMNS = ["speaker", "label", "utc", "run", "seq", "time_s", "score", *VERSIONS]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_state_argument(parser)
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="one event a line, exactly as stored")
+    form.add_argument(
+        "--segments",
+        action="store_true",
+        help="only scored segments, as a table for edge-train: "
+        "fill its label column with neutral or stress",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    folder = StateFolder(args.state).path
+    with JournalReader(folder) as journal:
+        if args.json:
+            sys.stdout.writelines(f"{event.to_json()}\n" for event in journal.events())
+        elif args.segments:
+            rows = _rows(journal, [Start.kind, Segment.kind])
+            unnamed = folder.resolve().name
+            scored = (row | {"speaker": row["wearer"] or unnamed} for row in rows if "score" in row)
+            _write(SEGMENT_COLUMNS, scored)
+        else:
+            _write(COLUMNS, _rows(journal))
+
+
+def _rows(journal: JournalReader, kinds: list[str] | None = None) -> Iterator[dict[str, Any]]:
+    """Each event flattened, with its wall time and its run's wearer, so that logs can be joined."""
+    wearer = replay = None
+    for event in journal.events(kinds):
+        if isinstance(event, Start):
+            wearer, replay = event.wearer, event.replay
+        row = {name: value for name, value in vars(event).items() if value is not None}
+        utc = _utc(journal.clock.utc_s(event.run, event.time_s))
+        row.update(row.get("features", ()), kind=event.kind, utc=utc, wearer=wearer, replay=replay)
+        yield row
+
+
+def _utc(utc_s: float | None) -> str | None:
+    if utc_s is None:
+        return None
+    text = datetime.fromtimestamp(round(utc_s, 2), UTC).isoformat(timespec="milliseconds")
+    return text.replace("+00:00", "Z")
+
+
+def _write(columns: list[str], rows: Iterable[dict[str, Any]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    for row in rows:
+        cells = map(row.get, columns)
+        writer.writerow([as_text(cell) if type(cell) is str else cell for cell in cells])
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

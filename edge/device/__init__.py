@@ -1,0 +1,1 @@
+"""The wearable around the detector: microphone, button, LED, settings and the service."""

@@ -1,0 +1,73 @@
+"""The minute's health record, and whether the system clock can be believed."""
+
+import math
+import mmap
+import shutil
+import time
+from pathlib import Path
+
+from edge.audio import RATE, Samples
+from firmware_bridge.events import Health, State
+
+HEALTH_S = 60
+
+
+def clock_is_trusted() -> bool:
+    """A board with a device tree, such as a Pi, has no clock battery: it needs a time server."""
+    return not Path("/proc/device-tree").exists() or (
+        Path("/run/systemd/timesync/synchronized").exists()
+    )
+
+
+def power(samples: Samples) -> float:
+    """The mean square, without the DC offset that some I2S microphones have."""
+    mean = float(samples.sum()) / len(samples)
+    return float(samples @ samples) / len(samples) - mean * mean
+
+
+def decibels(mean_square: float) -> float:
+    return round(10 * math.log10(max(1e-12, mean_square)), 1)
+
+
+class Minute:
+    """What was heard, and what it cost, since the last health record."""
+
+    def __init__(self) -> None:
+        self.speech_s = 0.0
+        self._samples = 0
+        self._energy = 0.0
+        self._began_s, self._cpu_s = time.monotonic(), time.process_time()
+
+    def hear(self, count: int, mean_square: float) -> None:
+        self._samples += count
+        self._energy += count * mean_square
+
+    def record(self, time_s: float, state: State, folder: Path) -> Health:
+        busy = (time.process_time() - self._cpu_s) / (time.monotonic() - self._began_s)
+        pages = _number(Path("/proc/self/statm"), 1)
+        millidegrees = _number(Path("/sys/class/thermal/thermal_zone0/temp"), 0)
+        return Health(
+            time_s=time_s,
+            state=state.value,
+            heard_s=round(self._samples / RATE, 1),
+            speech_s=round(self.speech_s, 1),
+            level_db=decibels(self._energy / self._samples) if self._samples else None,
+            disk_free_mb=free_mb(folder),
+            rss_mb=pages and round(pages * mmap.PAGESIZE / 1e6, 1),
+            cpu_percent=round(100 * busy, 1),
+            temperature_c=millidegrees and round(millidegrees / 1000),
+        )
+
+
+def free_mb(folder: Path) -> int | None:
+    try:
+        return shutil.disk_usage(folder).free // 10**6
+    except OSError:
+        return None
+
+
+def _number(path: Path, position: int) -> int | None:
+    try:
+        return int(path.read_bytes().split()[position])
+    except OSError:
+        return None

@@ -1,0 +1,207 @@
+"""The one settings file: flat TOML, in which every key is optional."""
+
+import argparse
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from edge.alert_rule import SENSITIVITIES
+from edge.errors import EdgeError
+
+MAX_BYTES = 65536
+
+
+class SettingsError(EdgeError):
+    """The settings file has a mistake."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    wearer: str = ""
+    microphone: str = "default"
+    sensitivity: str = "normal"
+    model: str = "default"
+    serial: tuple[str, ...] = ()
+    baud: int = 115200
+    ble: bool = False
+    gpio_chip: str = "/dev/gpiochip0"
+    button_pin: int | None = None
+    led_pin: int | None = None
+
+    def to_toml(self) -> str:
+        """A settings file with a comment on each line, for a person to edit."""
+        entries = []
+        for key, value in asdict(self).items():
+            line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
+            entries.append(f"# {_KEYS[key].meaning}\n{f'# {key} =' if value is None else line}\n")
+        return "\n".join(entries)
+
+
+@dataclass(frozen=True)
+class _Key:
+    meaning: str
+    expected: str
+    example: str
+    accepts: Callable[[Any], bool]
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and value != "" and value.isprintable()
+
+
+def _is_number(value: Any, low: int, high: int) -> bool:
+    return type(value) is int and low <= value <= high
+
+
+_KEYS = {
+    "wearer": _Key(
+        "The wearer's study id. It goes into the journal, so use a code and not a name.",
+        "up to 64 characters in straight quotes",
+        '"P07"',
+        lambda value: value == "" or (_is_text(value) and len(value) <= 64),
+    ),
+    "microphone": _Key(
+        '"default", "usb", or a name that `edge doctor` lists.',
+        "a name in straight quotes",
+        '"usb"',
+        _is_text,
+    ),
+    "sensitivity": _Key(
+        '"low", "normal" or "high". Higher alerts sooner, and falsely more often.',
+        '"low", "normal" or "high"',
+        '"normal"',
+        lambda value: isinstance(value, str) and value in SENSITIVITIES,
+    ),
+    "model": _Key(
+        "A built-in model's name, or an .onnx or .tflite file beside this one.",
+        "a name in straight quotes",
+        '"study.onnx"',
+        _is_text,
+    ),
+    "serial": _Key(
+        "The serial ports that events are sent on.",
+        "a port in straight quotes, or a list of them",
+        '["/dev/ttyGS0", "/dev/serial0"]',
+        lambda value: isinstance(value, tuple) and all(map(_is_text, value)),
+    ),
+    "baud": _Key(
+        "The serial ports' speed.",
+        "a number from 1200 to 4000000",
+        "115200",
+        lambda value: _is_number(value, 1200, 4_000_000),
+    ),
+    "ble": _Key(
+        "Whether events are sent over Bluetooth, to paired receivers.",
+        "true or false, in lower case and without quotes",
+        "true",
+        lambda value: isinstance(value, bool),
+    ),
+    "gpio_chip": _Key(
+        "The chip that the button and the LED are wired to.",
+        "a path in straight quotes",
+        '"/dev/gpiochip0"',
+        _is_text,
+    ),
+    "button_pin": _Key(
+        "The button's GPIO number, which is not its place on the header.",
+        "a GPIO number without quotes",
+        "17",
+        lambda value: _is_number(value, 0, 511),
+    ),
+    "led_pin": _Key(
+        "The LED's GPIO number.",
+        "a GPIO number without quotes",
+        "27",
+        lambda value: _is_number(value, 0, 511),
+    ),
+}
+
+# One line, or a list that runs over several. Each is parsed alone, so a typo spoils only itself.
+_ENTRY = re.compile(r"^[^#\n]*=[ \t]*\[[^\]=]*\].*$|^.+$", re.MULTILINE)
+
+
+def read_settings(path: Path | None) -> Settings:
+    """The settings in `path`, or the defaults for None. The first mistake is raised."""
+    if path is None:
+        return Settings()
+    settings, mistakes = salvage_settings(path, Settings())
+    if mistakes:
+        raise SettingsError(mistakes[0])
+    return settings
+
+
+def salvage_settings(path: Path, fallback: Settings) -> tuple[Settings, list[str]]:
+    """The settings in `path`, and its mistakes. If it has any, `fallback` fills what is missing."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            return fallback, [f"{path} is over {MAX_BYTES // 1024} kB, so not a settings file"]
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        return fallback, [f"cannot read the settings file {path}: {error.strerror}"]
+    except UnicodeDecodeError:
+        return fallback, [f"{path} is not UTF-8 text: save it again with the encoding UTF-8"]
+
+    values: dict[str, Any] = {}
+    mistakes = []
+    for entry in _ENTRY.finditer(text):
+        try:
+            values |= _parse(entry[0].strip(), values)
+        except SettingsError as error:
+            line = text.count("\n", 0, entry.start()) + 1
+            mistakes.append(f"{path}, line {line}: {error}")
+    if Path(values.get("model", "")).suffix:
+        values["model"] = str(path.parent / values["model"])
+    return replace(fallback if mistakes else Settings(), **values), mistakes
+
+
+def _parse(entry: str, earlier: dict[str, Any]) -> dict[str, Any]:
+    if not entry or entry.startswith("#"):
+        return {}
+    name, equals, text = entry.partition("=")
+    if not equals:
+        raise SettingsError(f"write {entry[:40]!r} as name = value, or start the line with #")
+    key = re.sub(r"[- ]", "_", name.strip().strip('"').lower())
+    if key not in _KEYS:
+        close = difflib.get_close_matches(key, _KEYS, n=1)
+        fix = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(_KEYS)}"
+        raise SettingsError(f"unknown setting {name.strip()[:40]!r}; {fix}")
+    if key in earlier:
+        raise SettingsError(f"{key} is set twice; remove one")
+    try:
+        value = _tidy(key, tomllib.loads(f"value ={text}")["value"])
+    except tomllib.TOMLDecodeError:
+        value = None
+    if not _KEYS[key].accepts(value):
+        raise SettingsError(
+            f"{key} must be {_KEYS[key].expected}, as in {key} = {_KEYS[key].example}"
+        )
+    if key.endswith("_pin") and value in (earlier.get("button_pin"), earlier.get("led_pin")):
+        raise SettingsError(f"the button and the LED are both on GPIO {value}; move one")
+    return {key: value}
+
+
+def _tidy(key: str, value: Any) -> Any:
+    """Spellings that can mean only one thing."""
+    if isinstance(value, str):
+        value = value.strip()
+    match key, value:
+        case "wearer", int() if not isinstance(value, bool):
+            return str(value)
+        case "sensitivity", str():
+            return value.lower()
+        case "serial", str():
+            return (value,) if value else ()
+        case "serial", list():
+            return tuple(value)
+    return value
+
+
+def add_settings_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--settings", type=Path, metavar="FILE", help="a TOML file: wearer, microphone, pins, links"
+    )

@@ -1,0 +1,236 @@
+"""What a wearable is doing, and the events that come of it. Its time is counted in samples."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from edge.audio import RATE, Samples
+from edge.baseline import Baseline
+from edge.detector import Detector
+from edge.device import health
+from edge.device.sitting import PROMPT, Sitting, microphone_change
+from edge.device.sources import Missed
+from edge.errors import BaselineError, CalibrationError, EdgeError, ModelError
+from edge.model import Model, load_model
+from edge.state import StateFolder
+from firmware_bridge.events import (
+    Calibration,
+    Event,
+    Gap,
+    Mark,
+    ModelChange,
+    Mute,
+    Notice,
+    Segment,
+    State,
+    Status,
+)
+
+
+class Wearable:
+    """Takes audio and the wearer's wishes, and gathers events until `take_events`."""
+
+    def __init__(self, folder: StateFolder, model: Model, sensitivity: str) -> None:
+        self.folder, self.model, self.sensitivity = folder, model, sensitivity
+        self.baseline: Baseline | None = None
+        self.sitting: Sitting | None = None
+        self.muted = False
+        self.faults: dict[str, str] = {}
+        self._microphone: tuple[str | None, str | None] = (None, None)
+        self._detector: Detector | None = None
+        self._events: list[Event] = []
+        self._samples = 0
+        self._level_db: float | None = None
+        self._gap: tuple[float, str] | None = None  # its start, and its reason
+        self._minute = health.Minute()
+        self._health_due_s = health.HEALTH_S
+
+    @property
+    def time_s(self) -> float:
+        return round(self._samples / RATE, 2)
+
+    @property
+    def state(self) -> State:
+        if self.muted:
+            return State.MUTED
+        if self.sitting:
+            return State.CALIBRATING
+        if self._detector and self._detector.alerting:
+            return State.ALERT
+        if self.faults:
+            return State.FAULT
+        return State.LISTENING if self._detector else State.UNCALIBRATED
+
+    @property
+    def status(self) -> Status:
+        speaking = bool(self._detector and self._detector.speaking)
+        return Status(
+            state=self.state, time_s=self.time_s, level_db=self._level_db, speaking=speaking
+        )
+
+    def take_events(self) -> list[Event]:
+        events, self._events = self._events, []
+        return events
+
+    def hear(self, samples: Samples) -> None:
+        if not len(samples):
+            return
+        if self._gap:
+            self._end_gap()
+        self.set_fault("microphone", None)
+        self._samples += len(samples)
+        power = health.power(samples)
+        self._level_db = health.decibels(power)
+        self._minute.hear(len(samples), power)
+        if self.sitting:
+            self.sitting.hear(samples)
+        elif self._detector:
+            self._record(self._detector.feed(samples))
+        self._keep_time()
+
+    def miss(self, missed: Missed) -> None:
+        if missed.error:
+            self._gap = self._gap or (self.time_s, missed.error.reason)
+            self.set_fault("microphone", str(missed.error))
+        count = round(missed.seconds * RATE)
+        self._samples += count
+        self._level_db = None
+        if self.sitting:
+            self.sitting.miss(count / RATE)
+        elif self._detector:
+            self._record(self._detector.gap(count / RATE))
+        self._keep_time()
+
+    def finish(self) -> None:
+        """Close what is open. An unfinished calibration is dropped."""
+        self.cancel_calibration("the device stopped")
+        self._stop_detector()
+        self._end_gap()
+
+    def mark(self) -> None:
+        self._events.append(Mark(time_s=self.time_s))
+
+    def set_muted(self, muted: bool) -> None:
+        self.cancel_calibration("the microphone was muted")
+        self._end_gap()
+        self.muted = muted
+        self._events.append(Mute(time_s=self.time_s, muted=muted))
+
+    def set_fault(self, topic: str, message: str | None) -> None:
+        """Announce a fault once, and with None its end."""
+        if message is not None and self.faults.get(topic) != message:
+            self.faults[topic] = message
+            self._events.append(
+                Notice(time_s=self.time_s, topic=topic, message=message, fault=True)
+            )
+        elif message is None and self.faults.pop(topic, None):
+            self.say(topic, f"the {topic} fault is over")
+
+    def say(self, topic: str, message: str) -> None:
+        self._events.append(Notice(time_s=self.time_s, topic=topic, message=message))
+
+    def use_microphone(self, name: str, gain: str | None) -> None:
+        """Announce a microphone or a gain that is not the baseline's."""
+        if (name, gain) == self._microphone:
+            return
+        self._microphone = name, gain
+        if self.baseline and (change := microphone_change(self.baseline, name, gain)):
+            self.say("microphone", f"{change}: change it back, or calibrate again")
+
+    def use_baseline(self, baseline: Baseline) -> None:
+        self._stop_detector()
+        self.baseline = baseline
+        self._start_detector()
+
+    def use_model(self, model: Model) -> None:
+        self._stop_detector()
+        self.model = model
+        self._events.append(ModelChange(time_s=self.time_s, model=model.name))
+        self.set_fault("model", None)
+        self._start_detector()
+
+    def erase(self, card_model: str) -> None:
+        """Forget the wearer's voice, and go back to the model that the settings name."""
+        self.folder.erase()
+        self.sitting = self.baseline = self._detector = None
+        self._minute = health.Minute()
+        self.faults.pop("baseline", None)
+        with suppress(ModelError):
+            self.model = load_model(card_model)
+        if self.muted:
+            self.set_muted(True)  # for the new journal
+
+    def start_calibration(self) -> None:
+        if self.muted:
+            raise CalibrationError("the microphone is muted: unmute it with three taps first")
+        self._stop_detector()
+        self.sitting = Sitting()
+        self.say("calibration", PROMPT)
+
+    def cancel_calibration(self, reason: str) -> None:
+        if self.sitting:
+            self.sitting = None
+            self._events.append(Calibration(time_s=self.time_s, reason=reason))
+            self._start_detector()
+
+    def end_calibration(self) -> None:
+        """Replace the baseline with what the sitting heard, or say why not."""
+        if not self.sitting:
+            return
+        try:
+            name, gain = self._microphone
+            baseline = replace(self.sitting.calibrator.finish(), microphone=name, gain=gain)
+            baseline.save(self.folder.baseline)
+        except EdgeError as error:
+            self.cancel_calibration(self.faults.get("microphone", str(error)))
+        except OSError as error:
+            self.cancel_calibration(f"cannot save the baseline ({error.strerror}): check the disk")
+        else:
+            self.sitting = None
+            self._events.append(calibration_event(baseline, self.time_s))
+            self.use_baseline(baseline)
+
+    def _start_detector(self) -> None:
+        if not self.baseline or self.sitting:
+            return
+        try:
+            start_s = self._samples / RATE
+            self._detector = Detector(self.baseline, self.model, self.sensitivity, start_s)
+        except (BaselineError, ModelError) as error:
+            self.set_fault("baseline", str(error))
+        else:
+            self.set_fault("baseline", None)
+
+    def _stop_detector(self) -> None:
+        if self._detector:
+            self._record(self._detector.finish())
+            self._detector = None
+
+    def _record(self, events: list[Event]) -> None:
+        for event in events:
+            self._events.append(event)
+            if isinstance(event, Segment):
+                self._minute.speech_s += event.duration_s
+
+    def _end_gap(self) -> None:
+        if self._gap:
+            (start_s, reason), self._gap = self._gap, None
+            if duration_s := round(self.time_s - start_s, 2):
+                self._events.append(Gap(time_s=self.time_s, duration_s=duration_s, reason=reason))
+
+    def _keep_time(self) -> None:
+        if self.sitting and self.sitting.over:
+            self.end_calibration()
+        if self.time_s >= self._health_due_s:
+            # A long gap is written a minute at a time, so that a power cut loses little of it.
+            if gap := self._gap:
+                self._end_gap()
+                self._gap = self.time_s, gap[1]
+            self._events.append(self._minute.record(self.time_s, self.state, self.folder.path))
+            self._minute = health.Minute()
+            self._health_due_s = (int(self.time_s) // health.HEALTH_S + 1) * health.HEALTH_S
+
+
+def calibration_event(baseline: Baseline, time_s: float) -> Calibration:
+    return Calibration(
+        time_s=time_s, speech_s=round(baseline.speech_s, 1), baseline=baseline.to_dict()
+    )
