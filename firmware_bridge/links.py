@@ -199,7 +199,7 @@ class Links:
             reply = {"result": result | {"last_seq": self._journal.last_seq}}
         except (BridgeError, OSError) as error:
             reply = {"error": str(error)}
-        link.call(partial(session.send, type="reply", id=command.get("id"), **reply))
+        link.call(partial(session.send, type="reply", id=command["id"], **reply))
         return released
 
     def _carry_out(self, command: Message, status: Status, waited_s: float) -> Iterable[Event]:

@@ -99,7 +99,7 @@ class Journal:
             # The log goes first: left beside a new journal, it would be taken for that one's.
             for suffix in ("-wal", "-shm", ""):
                 (self.folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
-            self._pending, self._held, self._lost = [], [], 0
+            self._pending, self._held, self._lost, self.fault = [], [], 0, None
             self.run = 0
             self.id = _new_id()
             self._open()

@@ -183,7 +183,7 @@ class DeviceEnd:
         elif message["type"] == "have":
             session.has_seq = int(message["seq"])
         else:
-            self._on_command(session, message)
+            self._on_command(session, message | {"id": int(message["id"])})
         session.attached = True
 
     def _greet(self, session: Session, status: Status) -> None:

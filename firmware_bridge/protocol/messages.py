@@ -3,9 +3,10 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from types import UnionType
+from typing import Any, TypeVar, get_args
 
 from firmware_bridge.events import Event, compact_json, from_dict
 
@@ -13,6 +14,7 @@ MAX_MODEL_BYTES = 4_000_000
 MAX_MESSAGE_BYTES = MAX_MODEL_BYTES + 100_000
 
 Message = dict[str, Any]
+Record = TypeVar("Record", bound="Event | Hello")
 
 # What a well-framed message from a faulty peer can raise while it is being understood.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
@@ -35,9 +37,9 @@ class Hello:
 
 def pack(message: Message) -> bytes:
     """The bytes under the key "file" travel after the JSON."""
-    fields = dict(message)
-    file = b"\n" + fields.pop("file") if "file" in fields else b""
-    return zlib.compress(compact_json(fields).encode() + file)
+    keys = dict(message)
+    file = b"\n" + keys.pop("file") if "file" in keys else b""
+    return zlib.compress(compact_json(keys).encode() + file)
 
 
 def unpack(packed: bytes) -> Message:
@@ -57,8 +59,8 @@ def to_tables(events: Iterable[Event]) -> list[Message]:
     """Events with the same keys make a table of columns, which compresses to half of the rows."""
     groups = defaultdict(list)
     for event in events:
-        fields = event.to_dict()
-        groups[tuple(fields)].append(fields)
+        row = event.to_dict()
+        groups[tuple(row)].append(row)
     tables = []
     for rows in groups.values():
         table = _columns(rows)
@@ -73,8 +75,27 @@ def from_tables(tables: list[Message]) -> list[Event]:
     for table in tables:
         if "features" in table:
             table = table | {"features": _rows(table["features"], len(table["kind"]))}
-        events += map(from_dict, _rows(table, len(table["kind"])))
-    return sorted(events, key=lambda event: (int(event.seq or 0), float(event.time_s)))
+        events += (checked(from_dict(row)) for row in _rows(table, len(table["kind"])))
+    return sorted(events, key=lambda event: (event.seq or 0, event.time_s))
+
+
+def checked(record: Record) -> Record:
+    """Hold what a peer sent to its annotations, before it reaches a journal or a user's code."""
+    for field in fields(record):
+        if not _conforms(getattr(record, field.name), field.type):
+            raise ValueError(f"a bad {field.name}")
+    return record
+
+
+def _conforms(value: Any, annotation: Any) -> bool:
+    if annotation is float or annotation is int:
+        return isinstance(value, annotation | int) and abs(value) < 2**53
+    if isinstance(annotation, UnionType):
+        return value is None or _conforms(value, get_args(annotation)[0])
+    if annotation is Any or isinstance(annotation, type):
+        return annotation is Any or isinstance(value, annotation)
+    item_type = get_args(annotation)[1]
+    return isinstance(value, Mapping) and all(_conforms(item, item_type) for item in value.values())
 
 
 def _columns(rows: list[Message]) -> Message:

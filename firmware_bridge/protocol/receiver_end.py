@@ -149,19 +149,20 @@ class ReceiverEnd:
             case AlertNotice() if self.hello and frame.run == self.hello.run % 256:
                 return [frame.alert(self.hello.run)]
             case AlertDetail() if self.hello:
-                alert = from_dict(messages.unpack(frame.data))
+                alert = messages.checked(from_dict(messages.unpack(frame.data)))
                 return [alert] if isinstance(alert, Alert) else []
         return []
 
     def _understand(self, message: Message) -> Heard:
         match message["type"]:
             case "hello":
-                self.hello = Hello(**{field.name: message[field.name] for field in fields(Hello)})
+                known = {field.name: message[field.name] for field in fields(Hello)}
+                self.hello = messages.checked(Hello(**known))
                 return self.hello
             case "events" | "unstored" | "preview":
                 return Page(message["type"], messages.from_tables(message["tables"]))
             case "unreadable":
-                return Unreadable(message["error"])
+                return Unreadable(str(message["error"]))
             case "reply":
                 return Reply(message["id"], message.get("result", {}), message.get("error"))
         raise ValueError(f"a message of type {message['type']!r}")

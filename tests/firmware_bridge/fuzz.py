@@ -1,0 +1,78 @@
+"""Fuzz both decoders: python -m tests.firmware_bridge.fuzz [SECONDS_EACH]
+
+The C decoder runs under libFuzzer with ASan and UBSan, and needs clang. The Python decoder, and
+both ends of the protocol behind it, run under atheris (pip install atheris).
+"""
+
+import subprocess
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+
+HERE = Path(__file__).parent
+C_FOLDER = HERE.parents[1] / "firmware_bridge/c"
+SEEDS = [
+    b'{"type":"subscribe","journal":"j","after":0,"watch":true}',
+    b'{"type":"have","seq":1}',
+    b'{"type":"push_model","id":1,"suffix":".onnx"}\nfile',
+    b'{"type":"reply","id":1,"result":{}}',
+    b'{"type":"unreadable","error":"disk"}',
+    b'{"type":"events","tables":[{"kind":["segment"],"time_s":[1.0],"seq":[1],"run":[1],'
+    b'"start_s":[0],"duration_s":[1],"score":[0.5],"features":{"f0":[null]}}]}',
+    b'{"type":"unstored","tables":[{"kind":["alert"],"time_s":[9.0],"onset_s":[1],'
+    b'"strength":[1],"moved":[{}],"summary":["x"]}]}',
+    b'{"type":"hello","journal":"j","wearer":null,"replay":false,"run":1,"time_s":0,'
+    b'"last_seq":0,"recent_seq":0,"collected_seq":0}',
+]
+
+
+def build_c_fuzzer(folder):
+    command = ["clang", "-g", "-O1", "-fsanitize=fuzzer,address,undefined"]
+    command += ["-fno-sanitize-recover=all", f"-I{C_FOLDER}", HERE / "fuzz_decoder.c"]
+    subprocess.run([*command, "-o", folder / "fuzzer"], check=True)
+    return folder / "fuzzer"
+
+
+def try_both_ends(data):
+    """`data` arrives as raw bytes, as the body of a sound frame, and as a sound message. The device
+    must raise nothing, and the receiver nothing but LinkError."""
+    from firmware_bridge.errors import LinkError
+    from firmware_bridge.protocol.channel import Channel
+    from firmware_bridge.protocol.frames import encode
+    from tests.firmware_bridge.bench import Bench
+
+    body = data + zlib.crc32(data).to_bytes(4, "little")
+    framed = b"\0%b\0" % b"".join(bytes([len(run) % 255 + 1]) + run for run in body.split(b"\0"))
+    for to_device in (True, False):
+        bench = Bench()
+        bench.run(0.002)
+        ends = bench.receiver.channel, bench.device.session.channel
+        channel: Channel = ends[0] if to_device else ends[1]
+        channel.send(zlib.compress(data))
+        message = b"".join(encode(frame, to_device=to_device) for frame in channel.poll(0))
+        (bench.to_device if to_device else bench.to_receiver).extend(message + data + framed)
+        try:
+            bench.run(0.002)
+        except LinkError:
+            assert not to_device
+
+
+def main(seconds="120"):
+    import atheris
+
+    with atheris.instrument_imports(include=["firmware_bridge"]):
+        import tests.firmware_bridge.bench  # noqa: F401
+
+    folder = Path(tempfile.mkdtemp(prefix="fuzz-"))
+    options = [f"-max_total_time={seconds}", "-max_len=1024", f"-artifact_prefix={folder}/"]
+    subprocess.run([build_c_fuzzer(folder), *options, "-rss_limit_mb=1024"], check=True)
+    (corpus := folder / "corpus").mkdir()
+    for number, seed in enumerate(SEEDS):
+        (corpus / str(number)).write_bytes(seed)
+    atheris.Setup([sys.argv[0], *options, "-rss_limit_mb=256", str(corpus)], try_both_ends)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

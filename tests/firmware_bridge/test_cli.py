@@ -1,0 +1,136 @@
+"""`edge-link` as a process, with a wearable on the far end of a pty."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+from firmware_bridge.null_modem import null_modem
+from tests.firmware_bridge.soak import soak
+from tests.firmware_bridge.wearable import (
+    EDGE_LINK,
+    Wearable,
+    alert,
+    edge_link,
+    fill,
+    json_lines,
+    segment,
+    speech,
+    stored,
+    until,
+)
+
+
+@contextmanager
+def running(command, **options):
+    options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True} | options
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def watch_a_replay(folder, cable, *options):
+    fill(folder, [alert(9.0)])
+    with running([*EDGE_LINK, "watch", "--serial", cable.host, *options]) as watch:
+        with Wearable(folder, serial=[cable.device], replay=True, wearer="P07") as device:
+            device.hear(segment(10.0), alert(20.0))
+        watch.send_signal(signal.SIGINT)
+        assert watch.wait() == 130
+        return watch.stdout.read()
+
+
+def test_watch_json_names_the_wearer_and_marks_an_old_alert(tmp_path, cable):
+    lines = json_lines(watch_a_replay(tmp_path, cable, "--json"))
+    expected = [event.to_dict() for event in stored(tmp_path)]
+    expected[1]["old"] = True
+    assert lines == expected[:2] + [line | {"wearer": "P07"} for line in expected[2:]]
+
+
+def test_watch_into_a_pipe_prints_plain_lines(tmp_path, cable):
+    text = watch_a_replay(tmp_path, cable)
+    assert [line.strip() for line in text.splitlines() if "ALERT" in line] == [
+        "0:09  ALERT since 0:01, strength 0.75: pitch +3.1 semitones (old, from run 1)",
+        "0:20  ALERT since 0:12, strength 0.75: pitch +3.1 semitones",
+    ]
+    assert text.count("score") == 1 and "\x1b" not in text
+
+
+def test_the_commands(tmp_path, cable):
+    fill(tmp_path / "device", speech(10))
+    (model := tmp_path / "study.onnx").write_bytes(b"good")
+    link = ("--serial", cable.host)
+    with Wearable(tmp_path / "device", serial=[cable.device], wearer="P07") as device:
+        assert json.loads(edge_link("status", *link, "--json").stdout)["wearer"] == "P07"
+        assert "needs no pairing" in edge_link("pair", *link).stdout
+        assert edge_link("calibrate", *link).stdout == "calibrated on 60 s of speech\n"
+        assert edge_link("push-model", model, *link).returncode == 0 and device.model == b"good"
+
+        declined = edge_link("erase", *link, stdin="\n")
+        assert declined.returncode == 1 and "of P07, with 15 events never synced" in declined.stderr
+        assert edge_link("sync", *link, "--state", tmp_path / "P07").stdout.startswith("16 new")
+        status = edge_link("status", *link).stdout
+        assert re.search(r"uncollected events +0\n", status) and "line 3" in status
+        assert edge_link("erase", *link, stdin=" Yes\n").stdout == "erased\n"
+
+        refused = edge_link("sync", *link, "--state", tmp_path / "P07")
+        assert refused.returncode == 1 and refused.stderr.count("\n") == 1
+    assert len(stored(tmp_path / "P07")) == 16
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["status", "--timeout", "0.1"], "no device answered"),
+        (["push-model", "missing.onnx"], "No such file"),
+        (["push-model", "model.skops"], "edge-export"),
+        (["watch", "--baud", "-1"], "baud"),
+    ],
+)
+def test_a_mistake_is_one_line(cable, args, cause):
+    done = edge_link(*args, "--serial", cable.host)
+    assert done.returncode == 1 and cause in done.stderr and done.stderr.count("\n") == 1
+
+
+@pytest.mark.skipif(
+    not (shutil.which("mosquitto") and shutil.which("mosquitto_pub")),
+    reason="mosquitto and mosquitto-clients are not installed",
+)
+def test_the_documented_mqtt_recipe(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/links.md").read_text(encoding="utf-8")
+    publish, subscribe = re.findall(r"```sh\n(.*?)```", page.split("## Many wearers")[1], re.DOTALL)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    (ports := tmp_path / "ports").mkdir()
+    publish = publish.replace("/dev/", f"{ports}/").replace("1883", port)
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    with ExitStack() as stack:
+        broker = stack.enter_context(
+            running(["mosquitto", "-v", "-p", port], stderr=subprocess.PIPE)
+        )
+        until(lambda: "running" in broker.stderr.readline())
+        subscriber = stack.enter_context(running(["sh", "-c", subscribe.replace("1883", port)]))
+        until(lambda: "SUBACK" in broker.stderr.readline())
+        for wearer in ("P01", "P02"):
+            device_end, host_end = stack.enter_context(null_modem())
+            (ports / f"ttyACM{wearer}").symlink_to(host_end)
+            device = Wearable(tmp_path / wearer, serial=[device_end], wearer=wearer)
+            stack.enter_context(device).hear(alert(9.0))
+        stack.enter_context(running(["sh", "-c", publish], env=os.environ | {"PATH": path}))
+        events = [json.loads(subscriber.stdout.readline()) for _ in range(6)]
+    alerted = [event["wearer"] for event in events if event["kind"] == "alert"]
+    assert sorted(alerted) == ["P01", "P02"]
+
+
+def test_a_short_soak(tmp_path):
+    assert soak(tmp_path, 1000, lives_s=(0.5, 2.5)).startswith("1000 events")

@@ -1,0 +1,192 @@
+import json
+import math
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from firmware_bridge import events
+from firmware_bridge.errors import JournalError
+from firmware_bridge.events import Clock, Mark, Segment, Start
+from firmware_bridge.journal import FILE_NAME, Journal, JournalCopy, JournalReader
+from tests.firmware_bridge.wearable import alert, fill, segment, speech, stored
+
+FROZEN = Path(__file__).parent / "journal_v1"
+
+
+@contextmanager
+def full_disk():
+    """No file can grow, even for root."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_version_1_journal_opens_whole_and_can_be_continued(tmp_path):
+    shutil.copy(FROZEN / FILE_NAME, tmp_path)
+    lines = (FROZEN / "events.jsonl").read_text(encoding="utf-8").splitlines()
+    assert [event.to_dict() for event in stored(tmp_path)] == [json.loads(line) for line in lines]
+    with Journal(tmp_path) as journal:
+        assert journal.append([Mark(time_s=1.0)], 1.0)[0].seq == len(lines) + 1
+
+
+def test_json_is_strict_and_omits_what_is_missing():
+    features = {"f0": np.float32(110.5), "i_f0": math.nan}
+    event = Segment(time_s=2.0, start_s=0.5, duration_s=1.0, score=math.inf, features=features)
+    assert event.to_json() == (
+        '{"kind":"segment","time_s":2.0,"start_s":0.5,"duration_s":1.0,"features":{"f0":110.5}}'
+    )
+
+
+@pytest.mark.parametrize("fields", [{"kind": "dance", "time_s": 0}, {"kind": "mark"}])
+def test_an_unknown_event_is_refused(fields):
+    with pytest.raises(ValueError, match="not an event"):
+        events.from_dict(fields)
+
+
+def test_segments_wait_for_their_batch_and_an_alert_takes_them_along(tmp_path):
+    with Journal(tmp_path) as journal:
+        assert journal.append([segment(2.0)], 2.0) == []
+        assert journal.append([], 29.9) == [] == stored(tmp_path)
+        assert journal.append([], 30.0) == stored(tmp_path) != []
+        assert journal.append([segment(32.0)], 32.0) == []
+        released = journal.append([alert(34.0)], 34.0)
+        assert [event.seq for event in released] == [2, 3]
+        assert released == stored(tmp_path)[1:]
+
+
+def test_runs_are_numbered_and_seq_carries_on(tmp_path):
+    fill(tmp_path, speech(2))
+    fill(tmp_path, [])
+    assert [(event.run, event.seq) for event in stored(tmp_path)] == [
+        (1, 1),
+        (1, 2),
+        (1, 3),
+        (2, 4),
+    ]
+
+
+def test_what_was_announced_survives_a_kill(tmp_path):
+    script = """if True:
+        import sys
+        from firmware_bridge.events import Mark
+        from firmware_bridge.journal import Journal
+        journal = Journal(sys.argv[1])
+        while True:
+            print(journal.append([Mark(time_s=0.0)], 0.0)[0].seq, flush=True)
+    """
+    announced = []
+    for lines in (1, 7, 40):
+        command = [sys.executable, "-c", script, tmp_path]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
+            announced += [int(writer.stdout.readline()) for _ in range(lines)]
+            writer.send_signal(signal.SIGKILL)
+            announced += map(int, writer.stdout)
+    assert announced == sorted(set(announced))
+    assert set(announced) <= {event.seq for event in stored(tmp_path)}
+
+
+@pytest.mark.parametrize("from_the_start", [False, True])
+def test_a_full_disk_loses_no_alert_and_says_what_it_lost(tmp_path, from_the_start):
+    journal = None if from_the_start else Journal(tmp_path)
+    with full_disk():
+        journal = journal or Journal(tmp_path)
+        released = journal.append([segment(2.0), alert(9.0)], 9.0)
+        released += journal.append([alert(50.0)], 50.0)
+    assert [event.kind for event in released] == ["segment", "alert", "notice", "alert"]
+    assert {event.seq for event in released} == {None} and released[2].fault and journal.fault
+    mark, notice = journal.append([Mark(time_s=60.0)], 60.0)
+    assert mark.seq == 4 and "1 events were not stored" in notice.message and not journal.fault
+    journal.close()
+    kinds = [event.kind for event in stored(tmp_path)]
+    assert kinds == ["alert", "notice", "alert", "mark", "notice"]
+
+
+def test_a_damaged_file_is_kept_until_erased_and_alerts_go_on(tmp_path):
+    (tmp_path / FILE_NAME).write_bytes(junk := b"not a database" * 100)
+    with pytest.raises(JournalError, match="move the file aside"):
+        JournalReader(tmp_path)
+    with Journal(tmp_path) as journal:
+        assert journal.append([alert(9.0)], 9.0)[0] == alert(9.0)
+        assert (tmp_path / FILE_NAME).read_bytes() == junk
+        journal.erase()
+        assert [event.seq for event in journal.append([alert(9.0)], 9.0)] == [1]
+        assert not journal.fault
+
+
+def test_erase_leaves_no_trace_in_the_folder(tmp_path):
+    with Journal(tmp_path) as journal:
+        journal.append([Start(time_s=0.0, model="default", replay=False, wearer="Penelope")], 0.0)
+        old_id = journal.id
+        journal.erase()
+        assert not any(b"Penelope" in path.read_bytes() for path in tmp_path.iterdir())
+    with Journal(tmp_path) as journal:
+        assert journal.id != old_id and journal.append([Mark(time_s=0.0)], 0.0)[0].seq == 2
+
+
+def test_only_its_owner_can_read_it(tmp_path):
+    with Journal(tmp_path):
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
+
+
+@pytest.mark.parametrize("opener", [Journal, JournalReader])
+def test_a_newer_format_is_refused(tmp_path, opener):
+    fill(tmp_path, [])
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
+        db.execute("PRAGMA user_version = 2")
+    with pytest.raises(JournalError, match="newer release"):
+        opener(tmp_path)
+
+
+def test_a_folder_with_no_journal_is_explained(tmp_path):
+    with pytest.raises(JournalError, match="holds no journal"):
+        JournalReader(tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_copy_takes_only_its_own_device_s_history(tmp_path):
+    fill(tmp_path / "device", speech(5))
+    history = stored(tmp_path / "device")
+    with JournalCopy(tmp_path / "copy", "abc") as copy:
+        assert (copy.add(history[:3]), copy.add(history[2:])) == (3, 3)
+        with pytest.raises(JournalError, match="cloned"):
+            copy.add([replace(history[-1], score=0.123456)])
+        with pytest.raises(JournalError, match="cloned"):
+            copy.check_behind(2)
+    assert stored(tmp_path / "copy") == history
+    with pytest.raises(JournalError, match="synced from a device"):
+        Journal(tmp_path / "copy")
+
+
+def test_wall_time_follows_the_nearest_earlier_clock_of_the_run(tmp_path):
+    first = Clock(time_s=10.0, utc_s=1010.0, source="receiver")
+    drifted = Clock(time_s=100.0, utc_s=1102.0, source="system")
+    fill(tmp_path, [segment(5.0), first, segment(50.0), drifted, segment(150.0)])
+    fill(tmp_path, [segment(5.0)])
+    with JournalReader(tmp_path) as reader:
+        times = [reader.clock.utc_s(e.run, e.time_s) for e in reader.events(["segment"])]
+        assert times == [1005.0, 1050.0, 1152.0, None]
+        np.testing.assert_array_equal(reader.segments()["utc_s"], np.array(times, float))
+
+
+def test_columns_hold_the_same_segments_as_events(tmp_path):
+    odd = replace(segment(1.0), clipped=True, features={"feature_3": 7.0, "other": 8.0})
+    fill(tmp_path, [odd, *speech(40)])
+    with JournalReader(tmp_path) as reader:
+        table, segments = reader.segments(), list(reader.events(["segment"]))
+    assert list(table["reason"]) == [event.reason or "" for event in segments]
+    assert list(table["clipped"]) == [bool(event.clipped) for event in segments]
+    rows = [event.to_dict() | dict(event.features or {}) for event in segments]
+    for name in ("seq", "time_s", "start_s", "duration_s", "score", "feature_3", "other"):
+        np.testing.assert_array_equal(table[name], [row.get(name, math.nan) for row in rows])
