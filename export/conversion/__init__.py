@@ -1,0 +1,1 @@
+"""From a fitted scikit-learn classifier to a verified ONNX or TFLite file."""

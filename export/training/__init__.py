@@ -1,0 +1,1 @@
+"""From a manifest or a feature table to a pairwise model and an honest account of it."""

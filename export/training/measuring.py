@@ -1,0 +1,51 @@
+"""What a worker does with one recording. It imports little, so that workers start quickly."""
+
+import math
+import warnings
+from collections.abc import Iterable, Sequence
+
+from edge.analysis import find_segments, measure
+from edge.audio import RATE, Samples, read_audio, stream_audio
+from edge.features import VERSIONS
+
+# A recording or span up to this long is one segment. Longer ones are cut as the device cuts them.
+CLIP_S = 10.0
+SHORTEST_S = 0.5
+
+Rows = list[list[float]]
+
+
+def measure_spans(
+    path: str, spans: Sequence[Sequence[float]], stamp: object = None
+) -> tuple[list[Rows], list[str]]:
+    """Each span's segments, as rows of start_s, duration_s and the features; and any warnings.
+
+    A span is (start_s, duration_s), and a NaN start means the whole file. `stamp` is what the
+    cache tells a changed file by.
+    """
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        if len(spans) == 1 and math.isnan(spans[0][0]) and spans[0][1] > CLIP_S:
+            found = [_segments(stream_audio(path), 0.0)]
+        else:
+            samples = read_audio(path)
+            found = [_span(samples, *span) for span in spans]
+    return found, [str(warning.message) for warning in caught]
+
+
+def _span(samples: Samples, start_s: float, duration_s: float) -> Rows:
+    if math.isnan(start_s):
+        start_s = 0.0
+    else:
+        samples = samples[round(start_s * RATE) : round((start_s + duration_s) * RATE)]
+    if duration_s > CLIP_S:
+        return _segments(samples, start_s)
+    clip = measure(samples)
+    return [] if math.isnan(clip["f0"]) else [[start_s, duration_s, *(clip[n] for n in VERSIONS)]]
+
+
+def _segments(audio: Samples | Iterable[Samples], start_s: float) -> Rows:
+    segments = find_segments(audio)
+    segments["start_s"] += start_s
+    kept = segments[segments["speech_s"] >= SHORTEST_S]
+    return [list(row) for row in kept[["start_s", "duration_s", *VERSIONS]].tolist()]
