@@ -1,0 +1,36 @@
+"""How the core is compiled: by setuptools at install, and by whatever cross-builds it."""
+
+import re
+from pathlib import Path
+
+from cffi import FFI
+
+FOLDER = Path(__file__).resolve().parent
+SOURCES = sorted(FOLDER.glob("*.c"))
+INCLUDE_DIRS = [FOLDER]
+# No -march: the core picks AVX2 at run time, so that a wheel runs on any CPU of its architecture.
+FLAGS = ["-O3", "-std=gnu11", "-fno-math-errno", "-ffp-contract=fast", "-fvisibility=hidden"]
+
+
+def _declarations() -> str:
+    """The public header as cffi reads it, so that the binding cannot drift from it."""
+    header = (FOLDER / "vse.h").read_text()
+    return re.sub(r"#ifdef __cplusplus.*?#endif|^#[^\n]*", "", header, flags=re.S | re.M)
+
+
+ffi = FFI()
+ffi.cdef(_declarations())
+# setuptools takes only paths relative to the project.
+ffi.set_source(
+    "native._core",
+    '#include "vse.h"',
+    sources=[f"native/{source.name}" for source in SOURCES],
+    depends=[
+        str(path.relative_to(FOLDER.parent))
+        for path in [*FOLDER.rglob("*.h"), FOLDER / "weights.inc"]
+    ],
+    include_dirs=["native"],
+    libraries=["m"],
+    extra_compile_args=FLAGS,
+    py_limited_api=True,
+)

@@ -1,0 +1,21 @@
+/* The stages at eight lanes. Only this file uses AVX2, and only a CPU that has it is sent here. */
+#include "state.h"
+
+#ifdef __x86_64__
+#include <math.h>
+#include <string.h>
+
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#else
+#pragma GCC target("avx2,fma")
+#endif
+
+#define LANES 8
+#define PIPELINE vse_pipeline_8
+#include "stages/pipeline.h"
+
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
+#endif

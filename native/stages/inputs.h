@@ -1,0 +1,132 @@
+/* What the network reads for the AHEAD frames. Every input is a ratio, so gain has no effect. */
+
+/* Bins of 62.5 Hz, roughly even on the mel axis. */
+static const uint8_t BAND_EDGES[BANDS + 1] = {1,  3,  5,  7,  9,  11, 14, 17, 20,  24, 28,
+                                              33, 39, 46, 53, 61, 71, 83, 96, 110, 124};
+#define RANGE_LN 16.0f /* 70 dB: anything further below the loudest sound is silence */
+
+/* One transform serves both: 16 ms of the wide signal for bands, 48 ms of the low for harmonics.
+ * It leaves plain log powers in the level inputs, for relate_levels. */
+static void find_spectra(vse_core *core, int lane) {
+    const struct tables *t = &core->tables;
+    vec samples[FFT];
+    pair x[FFT], wide, low;
+    read_wide(core, AHEAD + lane, -FFT / 2, FFT, samples);
+    for (int n = 0; n < FFT; n++)
+        x[n] = (pair){samples[n] * t->band_window[n], {0}};
+    read_low(core, AHEAD + lane, -LOW_WINDOW / 2, LOW_WINDOW, samples);
+    for (int n = 0; n < LOW_WINDOW; n++)
+        x[n].im = samples[n] * t->low_window[n];
+    fft(t, x);
+
+    /* Makes the bands sum to the mean square: one side, doubled bins, and Hann's power of 3/8. */
+    const float scale = 2 / (4 * FFT * FFT * 0.375f);
+    for (int band = 0; band < BANDS; band++) {
+        vec power = {0};
+        for (int k = BAND_EDGES[band]; k < BAND_EDGES[band + 1]; k++) {
+            split_bin(t, x, k, &wide, &low);
+            power += power_of(wide);
+        }
+        store(&core->inputs[IN_SHAPE + band][lane], vlog(power * scale + TINY));
+    }
+
+    /* The root of the magnitude evens out the formants, so that weak harmonics count too. */
+    vec total = {0}, norm = {0}, roots[LOW_BINS];
+    for (int k = 0; k < LOW_BINS; k++) {
+        split_bin(t, x, FIRST_LOW_BIN + k, &wide, &low);
+        vec power = power_of(low) * t->low_gain[k] + TINY, magnitude = vsqrt(power);
+        roots[k] = vsqrt(magnitude);
+        total += power, norm += magnitude;
+    }
+    norm = 1 / vsqrt(norm / LOW_BINS);
+    for (int k = 0; k < LOW_BINS; k++)
+        store(&core->inputs[IN_SPECTRUM + k][lane], roots[k] * norm);
+    store(&core->inputs[IN_LOW_LEVEL][lane], vlog(total * scale));
+}
+
+/* Normalised cross-correlation over 20 ms, which follows onsets that the spectrum smears. */
+static void find_correlation(vse_core *core, int lane) {
+    enum { WINDOW = 80, AT_ONCE = 8, SPAN_SAMPLES = 168, CENTRE = 92 };
+    vec x[SPAN_SAMPLES], energy[SPAN_SAMPLES + 1];
+    read_low(core, AHEAD + lane, -CENTRE, SPAN_SAMPLES, x);
+    /* A 70 Hz high-pass, because rumble correlates with itself at every lag. */
+    vec rumble = x[0];
+    energy[0] = splat(0);
+    for (int n = 0; n < SPAN_SAMPLES; n++) {
+        vec next = 0.9f * rumble + 0.1f * x[n];
+        x[n] -= rumble;
+        rumble = next;
+        energy[n + 1] = energy[n] + x[n] * x[n];
+    }
+    vec floor = 1e-4f * energy[SPAN_SAMPLES] + TINY, best = {0};
+    for (int group = 0; group < LAGS; group += AT_ONCE) {
+        /* The two windows lie either side of the frame's centre. */
+        int lag = FIRST_LAG + group, early = CENTRE - (WINDOW + lag + AT_ONCE / 2) / 2;
+        vec sums[AT_ONCE], early_energy = energy[early + WINDOW] - energy[early] + floor;
+        correlate(x + early, x + early + lag, WINDOW, AT_ONCE, sums);
+        for (int j = 0; j < AT_ONCE; j++) {
+            int late = early + lag + j;
+            vec r = 2 * sums[j] / (early_energy + energy[late + WINDOW] - energy[late]);
+            store(&core->inputs[IN_CORRELATION + group + j][lane], r);
+            best = vmax(best, r);
+        }
+    }
+    store(&core->inputs[IN_PERIODICITY][lane], best);
+}
+
+/* A log power as an input: 1 at the loudest recent level, falling by 1 for every 22 dB. */
+static void relate(float *input, const float *levels, float loudest) {
+    for (int lane = 0; lane < VSE_BLOCK; lane += LANES)
+        store(input + lane, 1 + 0.2f * vmax(load(levels + lane) - loudest, splat(-RANGE_LN)));
+}
+
+/* Set the levels against the loudest and the quietest of the last two seconds. */
+static void relate_levels(vse_core *core) {
+    block_values *in = core->inputs;
+    float means[BANDS], loudest = -INFINITY, noise = 0;
+    vec top = splat(-INFINITY);
+    for (int band = 0; band < BANDS; band++) {
+        vec sum = {0};
+        for (int lane = 0; lane < VSE_BLOCK; lane += LANES) {
+            sum += load(&in[IN_SHAPE + band][lane]);
+            top = vmax(top, load(&in[IN_SHAPE + band][lane]));
+        }
+        means[band] = lane_sum(sum) / VSE_BLOCK;
+    }
+    for (int i = 0; i < LANES; i++)
+        loudest = top[i] > loudest ? top[i] : loudest;
+    loudest = -recent_least(core->loudest, core->awake_blocks, -loudest);
+
+    for (int band = 0; band < BANDS; band++) {
+        /* The first block's earliest frames hang over the start of the stream. */
+        float level = core->blocks ? means[band] : in[IN_SHAPE + band][VSE_BLOCK - 1];
+        float floor = recent_least(core->band_levels[band], core->awake_blocks, level);
+        if (band > 0) /* the lowest holds rumble, which masks no speech */
+            noise += expf(floor);
+        floor = floor > loudest - RANGE_LN ? floor : loudest - RANGE_LN;
+        for (int lane = 0; lane < VSE_BLOCK; lane += LANES) {
+            vec above = load(&in[IN_SHAPE + band][lane]) - floor;
+            store(&in[IN_SNR + band][lane], 0.25f * clamp(above, -1, 10) - 0.5f);
+        }
+        relate(in[IN_SHAPE + band], in[IN_SHAPE + band], loudest);
+    }
+    for (int band = 0; band < PEAK_BANDS; band++) {
+        /* A wavelet's gain doubles with each octave down. */
+        float gain = 2 + 2 * (float)M_LN2 * wavelet_octave(band);
+        relate(in[IN_PEAKS + band], &core->history.peaks[band][AHEAD], loudest + gain);
+    }
+    relate(in[IN_LOW_LEVEL], in[IN_LOW_LEVEL], loudest);
+    core->noise_db = DB_PER_LN * logf(noise);
+}
+
+static void find_inputs(vse_core *core) {
+    advance_rows(&core->history, sizeof core->history);
+    memcpy(core->ready_spectrum, core->inputs[IN_SPECTRUM], sizeof core->ready_spectrum);
+    for (int lane = 0; lane < VSE_BLOCK; lane += LANES) {
+        find_peaks(core, lane);
+        find_spectra(core, lane);
+        find_correlation(core, lane);
+    }
+    relate_levels(core);
+    core->awake_blocks++;
+}

@@ -1,0 +1,66 @@
+#include "tables.h"
+
+#include <math.h>
+
+static const float PI = (float)M_PI;
+
+/* Hann when `base` is 0.5, Hamming when 0.54, with its peak at sample count / 2. */
+static void fill_window(float *window, int count, float base) {
+    for (int n = 0; n < count; n++)
+        window[n] = base - (1 - base) * cosf(2 * PI * n / count);
+}
+
+static void fill_lowpass(struct tables *t) {
+    const float cutoff = 2 * PI * 1500 / VSE_RATE_HZ;
+    float *taps = t->lowpass + LOWPASS_HALF, sum = 0;
+    for (int n = -LOWPASS_HALF; n <= LOWPASS_HALF; n++) {
+        float sinc = n ? sinf(cutoff * n) / n : cutoff;
+        sum += taps[n] = sinc * (0.54f + 0.46f * cosf(PI * n / LOWPASS_HALF));
+    }
+    for (int n = -LOWPASS_HALF; n <= LOWPASS_HALF; n++)
+        taps[n] /= sum;
+    for (int k = 0; k < LOW_BINS; k++) {
+        float gain = 0, angle = 2 * PI * (FIRST_LOW_BIN + k) / (FFT * DECIMATION);
+        for (int n = -LOWPASS_HALF; n <= LOWPASS_HALF; n++)
+            gain += taps[n] * cosf(angle * n);
+        t->low_gain[k] = 1 / (gain * gain);
+    }
+}
+
+/* The kernels are unnormalised by definition, so a thinned one is scaled back up. */
+static void fill_wavelet(struct wavelet *w, int band) {
+    int thinning = wavelet_is_low(band) ? DECIMATION : 1, sigma = wavelet_sigma(band);
+    w->count = 0;
+    for (int n = -4 * sigma; n <= 4 * sigma; n++) {
+        float x = (float)n / sigma, tap = cosf(PI * x) * expf(-x * x / 2);
+        if (fabsf(tap) > 1e-4f) {
+            w->offsets[w->count] = n;
+            w->taps[w->count++] = tap * thinning;
+        }
+    }
+}
+
+/* Uniform on the mel axis, whose slope is 1 / (700 + f). The end bins count half. */
+static void fill_mel_weights(float *weights) {
+    float sum = 0;
+    for (int k = 0; k <= FFT; k++)
+        sum += weights[k] = (k % FFT ? 1 : 0.5f) / (700 + k * VSE_RATE_HZ / (2.0f * FFT));
+    for (int k = 0; k <= FFT; k++)
+        weights[k] /= sum;
+}
+
+void vse_fill_tables(struct tables *t) {
+    for (int k = 0; k < 2 * FFT; k++) {
+        t->cos[k] = cosf(PI * k / FFT);
+        t->sin[k] = sinf(PI * k / FFT);
+    }
+    for (int k = 0; k < FFT; k++) /* base-4 digits, reversed */
+        t->place[k] = (uint8_t)((k & 3) << 6 | (k & 12) << 2 | (k & 48) >> 2 | k >> 6);
+    fill_window(t->low_window, LOW_WINDOW, 0.5f);
+    fill_window(t->band_window, FFT, 0.5f);
+    fill_window(t->formant_window, FORMANT_WINDOW, 0.54f);
+    fill_lowpass(t);
+    fill_mel_weights(t->mel_weights);
+    for (int band = 0; band < PEAK_BANDS; band++)
+        fill_wavelet(&t->wavelets[band], band);
+}

@@ -1,0 +1,150 @@
+/* Vowel space (Scherer et al. 2015): k-means over F1 and F2, then the area of /i/, /a/, /u/. */
+#include "vse.h"
+
+#define LANES 4
+#include "vector.h"
+
+enum {
+    VOWELS = 12,
+    FEWEST_PAIRS = 1000,
+    MOST_ROUNDS = 100,
+    RING = 6000,          /* about two minutes of speech */
+    REFRESH_PAIRS = 3000, /* clustering is dear, and its result is steady only over minutes */
+};
+#define WOMEN_ABOVE_HZ 165
+
+/* American English means (Hillenbrand et al. 1995), and the range of pairs that count. */
+static const struct reference {
+    float formants[2][VOWELS], lowest[2], highest[2];
+} REFERENCES[] = {
+    [VSE_MEN] = {{{342, 427, 476, 580, 588, 768, 652, 497, 469, 378, 623, 474},
+                  {2322, 2034, 2089, 1799, 1952, 1333, 997, 910, 1122, 997, 1200, 1379}},
+                 {250, 800},
+                 {900, 2450}},
+    [VSE_WOMEN] = {{{437, 483, 536, 731, 669, 936, 781, 555, 519, 459, 753, 523},
+                    {2761, 2365, 2530, 2058, 2349, 1551, 1136, 1035, 1225, 1105, 1426, 1588}},
+                   {350, 1000},
+                   {1000, 2800}},
+};
+static const int CORNERS[3] = {0, 5, 9};
+static const vse_vowel_space UNKNOWN = {NAN, {{NAN, NAN}, {NAN, NAN}, {NAN, NAN}}};
+
+static bool is_in_range(const struct reference *r, float f1, float f2) {
+    return f1 > r->lowest[0] && f1 < r->highest[0] && f2 > r->lowest[1] && f2 < r->highest[1];
+}
+
+/* One round of k-means. False once no centre moves. */
+static bool move_centres(const struct reference *r, const float *f1, const float *f2, size_t count,
+                         float centres[2][VOWELS]) {
+    struct {
+        double f1, f2, count;
+    } sums[VOWELS] = {0};
+    for (size_t at = 0; at < count; at += LANES) {
+        size_t lanes = count - at < LANES ? count - at : LANES;
+        vec x = {0}, y = {0}, least = splat(INFINITY), nearest = {0};
+        if (lanes == LANES)
+            x = load(f1 + at), y = load(f2 + at);
+        else
+            for (size_t i = 0; i < lanes; i++)
+                x[i] = f1[at + i], y[i] = f2[at + i];
+        UNROLL for (int v = 0; v < VOWELS; v++) {
+            vec dx = x - centres[0][v], dy = y - centres[1][v], distance = dx * dx + dy * dy;
+            nearest = pick(distance < least, splat(v), nearest);
+            least = vmin(distance, least);
+        }
+        for (size_t i = 0; i < lanes; i++)
+            if (is_in_range(r, f1[at + i], f2[at + i])) {
+                int v = (int)nearest[i];
+                sums[v].f1 += f1[at + i], sums[v].f2 += f2[at + i], sums[v].count++;
+            }
+    }
+    bool moved = false;
+    for (int v = 0; v < VOWELS; v++)
+        if (sums[v].count > 0) {
+            float x = (float)(sums[v].f1 / sums[v].count), y = (float)(sums[v].f2 / sums[v].count);
+            moved |= x != centres[0][v] || y != centres[1][v];
+            centres[0][v] = x, centres[1][v] = y;
+        }
+    return moved;
+}
+
+static float variance(const float values[VOWELS]) {
+    float sum = 0, squares = 0;
+    for (int v = 0; v < VOWELS; v++)
+        sum += values[v], squares += values[v] * values[v];
+    return (squares - sum * sum / VOWELS) / (VOWELS - 1);
+}
+
+static float area(float corners[3][2]) {
+    const float *a = corners[0], *b = corners[1], *c = corners[2];
+    return fabsf((b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])) / 2;
+}
+
+vse_vowel_space vse_measure_vowels(const float *f1, const float *f2, size_t count,
+                                   vse_vowel_table table) {
+    const struct reference *r = &REFERENCES[table == VSE_WOMEN ? VSE_WOMEN : VSE_MEN];
+    size_t usable = 0;
+    for (size_t i = 0; i < count; i++)
+        usable += is_in_range(r, f1[i], f2[i]);
+    if (usable < FEWEST_PAIRS)
+        return UNKNOWN;
+
+    float centres[2][VOWELS], reference[3][2];
+    memcpy(centres, r->formants, sizeof centres);
+    for (int round = 0; round < MOST_ROUNDS && move_centres(r, f1, f2, count, centres); round++) {
+    }
+
+    vse_vowel_space space = UNKNOWN;
+    float spread1 = variance(r->formants[0]), spread2 = variance(r->formants[1]);
+    for (int c = 0; c < 3; c++) {
+        reference[c][0] = r->formants[0][CORNERS[c]], reference[c][1] = r->formants[1][CORNERS[c]];
+        float least = INFINITY;
+        for (int v = 0; v < VOWELS; v++) {
+            float dx = centres[0][v] - reference[c][0], dy = centres[1][v] - reference[c][1];
+            float distance = dx * dx / spread1 + dy * dy / spread2;
+            if (distance < least) {
+                least = distance;
+                space.corners[c][0] = centres[0][v], space.corners[c][1] = centres[1][v];
+            }
+        }
+    }
+    space.ratio = area(space.corners) / area(reference);
+    return space;
+}
+
+struct vse_vowels {
+    float f1[RING], f2[RING];
+    uint64_t pairs, measured_at, high_pitched;
+    vse_vowel_table table;
+    vse_vowel_space space;
+};
+
+size_t vse_vowels_size(void) {
+    return sizeof(vse_vowels);
+}
+
+vse_vowels *vse_vowels_init(void *memory, vse_vowel_table table) {
+    vse_vowels *vowels = memset(memory, 0, sizeof *vowels);
+    vowels->table = table;
+    vowels->space = UNKNOWN;
+    return vowels;
+}
+
+vse_vowel_space vse_vowels_add(vse_vowels *v, const vse_frame *frames, size_t count) {
+    for (const vse_frame *frame = frames; frame < frames + count; frame++)
+        if (!isnan(frame->f1)) {
+            v->f1[v->pairs % RING] = frame->f1, v->f2[v->pairs % RING] = frame->f2;
+            v->high_pitched += frame->f0 > WOMEN_ABOVE_HZ;
+            v->pairs++;
+        }
+    /* Too few pairs in range are found out cheaply, so an unknown value is tried every time. */
+    if (v->pairs < FEWEST_PAIRS ||
+        (!isnan(v->space.ratio) && v->pairs - v->measured_at < REFRESH_PAIRS))
+        return v->space;
+    /* Chosen once: a raised voice must not change the table under the measurement. */
+    if (v->table == VSE_BY_PITCH)
+        v->table = 2 * v->high_pitched > v->pairs ? VSE_WOMEN : VSE_MEN;
+    v->measured_at = v->pairs;
+    v->space = vse_measure_vowels(v->f1, v->f2, v->pairs < RING ? v->pairs : RING, v->table);
+    return v->space;
+}

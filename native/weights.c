@@ -1,0 +1,5 @@
+#include "weights.h"
+
+const struct weights vse_weights = {
+#include "weights.inc"
+};
