@@ -1,0 +1,120 @@
+"""Made-up sounds and channels, for what the recordings lack."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import fft
+
+from edge.audio import RATE, Samples
+from export.network.labels import HOP, Labelled, Track
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def smooth_curve(rng: Generator, length: int, knots: int) -> Track:
+    return np.interp(np.linspace(0, knots - 1, length), np.arange(knots), rng.normal(size=knots))
+
+
+def _play(amplitudes: Track, f0: Track, rng: Generator) -> Samples:
+    """A periodic wave with these harmonics, following `f0` sample by sample."""
+    size = 8192
+    phases = rng.uniform(0, rng.choice([0, 1, 2 * np.pi]), len(amplitudes)) + rng.uniform(0, 6.3)
+    table = fft.irfft(np.concatenate([[0], amplitudes * np.exp(1j * phases)]), size)
+    table = (table / table.std()).astype(np.float32)
+    return np.asarray(table[(np.cumsum(f0) * (size / RATE)).astype(np.int64) % size])
+
+
+def held_tone(rng: Generator, frames: int) -> Labelled:
+    """A vowel-like tone, whose pitch is exact and covers the whole range. It may be speech."""
+    centre = log_uniform(rng, 57, 680)
+    wobble = rng.choice([0, 0.03, 0.15]) * smooth_curve(rng, frames * HOP, 2 + frames // 20)
+    f0 = np.clip(centre * 2**wobble, 56, 700)
+    hz = centre * np.arange(1, 1 + rng.choice([1, 3, 8, 20, 130, 130, 130]))
+    hz = hz[hz < 7800 * centre / f0.max()]
+    amplitudes = (hz / centre) ** -rng.uniform(0, 2)
+    if rng.random() < 0.6:
+        for formant in rng.uniform([250, 850, 2300], [950, 2500, 3400]):
+            width = rng.uniform(50, 150)
+            amplitudes *= formant**2 / np.abs(formant**2 - hz**2 + 1j * hz * width)
+    return Labelled(
+        0.1 * _play(amplitudes, f0, rng), np.full(frames, np.nan), np.ones(frames), f0[::HOP]
+    )
+
+
+def music(rng: Generator, length: int) -> Samples:
+    """Overlapping notes on a scale, and a beat."""
+    sound = np.zeros(length, np.float32)
+    beat = int(rng.uniform(0.15, 0.6) * RATE)
+    for _ in range(rng.integers(2, 4)):
+        root, decay = log_uniform(rng, 55, 600), log_uniform(rng, 0.1, 3)
+        timbre = rng.random(8) * np.arange(1, 9) ** -rng.uniform(0.5, 2.5)
+        step = beat * rng.choice([1, 2, 4])
+        notes = root * 2 ** (rng.choice([0, 2, 4, 5, 7, 9, 12], length // step + 1) / 12)
+        envelope = np.resize(np.exp(-np.arange(step) / RATE / decay), length)
+        sound += _play(timbre[: int(3900 / root)], np.repeat(notes, step)[:length], rng) * envelope
+    drum = np.resize(np.exp(-np.arange(beat) / rng.uniform(100, 1500)), length)
+    sound += rng.uniform(0, 3) * coloured_noise(rng, length) * drum
+    return sound
+
+
+def machine(rng: Generator, length: int) -> Samples:
+    """Mains hum or a motor: rough, steady harmonics in noise."""
+    f0 = log_uniform(rng, 25, 400) * 2 ** (
+        rng.choice([0, 0.02, 0.2]) * smooth_curve(rng, length, 5)
+    )
+    amplitudes = rng.random(min(60, int(7000 / f0.max()))) ** 3
+    amplitudes /= np.arange(1, len(amplitudes) + 1) ** rng.uniform(0, 1.5)
+    return _play(amplitudes, f0, rng) + np.float32(rng.uniform(0.3, 2)) * coloured_noise(
+        rng, length
+    )
+
+
+def knocks(rng: Generator, length: int) -> Samples:
+    """Steps, clatter and rustle: bursts of noise."""
+    envelope = np.full(length, 0.01, np.float32)
+    for at in rng.integers(length, size=rng.integers(3, 40)):
+        burst = np.exp(-np.arange(min(8000, length - at)) / log_uniform(rng, 40, 2500))
+        envelope[at : at + len(burst)] += rng.random() * burst
+    return envelope * coloured_noise(rng, length)
+
+
+def coloured_noise(rng: Generator, length: int) -> Samples:
+    spectrum = rng.standard_normal(2 * (length // 2 + 1), np.float32).view(np.complex64)
+    hz = np.linspace(30, 8000, len(spectrum), dtype=np.float32)
+    gains = hz ** np.float32(-rng.uniform(-0.2, 1.2)) * _ripple(rng, len(spectrum), 7)
+    noise = fft.irfft(spectrum * gains, length)
+    return np.asarray(noise / noise.std())
+
+
+def _ripple(rng: Generator, bins: int, depth_db: float) -> Samples:
+    knots = np.array([0, 100, 200, 400, 800, 1400, 2200, 3200, 5000, 8000]) / 8000 * bins
+    gains = 10 ** (rng.normal(size=len(knots)) * rng.uniform(0, depth_db) / 20)
+    return np.asarray(np.interp(np.arange(bins), knots, gains), np.float32)
+
+
+def room_response(rng: Generator, direct_db: float) -> Samples:
+    """A direct sound `direct_db` above a decaying tail, whose highs die first."""
+    decay_s = rng.uniform(0.25, 1.0)
+    times = np.arange(int(decay_s * RATE * 0.8)) / RATE
+    noise = rng.normal(size=len(times))
+    lows = np.convolve(noise, np.ones(4) / 2, "same")
+    tail = (lows + noise * np.exp(-3 * times / decay_s)) * np.exp(-6.9 * times / decay_s)
+    tail[: rng.integers(20, 200)] = 0
+    tail *= 10 ** (-direct_db / 20) / np.linalg.norm(tail)
+    tail[0] = 1
+    return np.asarray(tail, np.float32)
+
+
+def through_microphone(rng: Generator, samples: Samples) -> Samples:
+    """An uneven response, sometimes a telephone's band, sometimes overdriven."""
+    spectrum = fft.rfft(samples)
+    hz = np.linspace(1, 8000, len(spectrum), dtype=np.float32)
+    bands = [(10, 9000), (70, 9000), (150, 7000), (60, 3900), (300, 3400)]
+    low, high = bands[rng.choice(len(bands), p=[0.5, 0.2, 0.1, 0.1, 0.1])]
+    gains = 1 / (1 + (low / hz) ** 4) / (1 + (hz / high) ** 60)
+    samples = fft.irfft(spectrum * gains * _ripple(rng, len(hz), 6), len(samples))
+    if rng.random() < 0.1:
+        limit = np.abs(samples).max() * rng.uniform(0.1, 0.7)
+        samples = np.clip(samples, -limit, limit)
+    return samples
