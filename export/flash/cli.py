@@ -1,0 +1,117 @@
+"""edge-flash: make a wearable's card image, or the installer for a Pi that is already set up."""
+
+import argparse
+import getpass
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from edge.alert_rule import SENSITIVITIES
+from edge.errors import EdgeError
+from export.flash.errors import FlashError
+from export.flash.on_pi import BUNDLE
+from firmware_bridge.console import run_command
+
+EXAMPLE = "edge-flash --base raspios-lite.img.xz --wearer P07 -o card.img --write /dev/sdX"
+WEARER_OPTIONS = ("wearer", "model", "microphone", "sensitivity")
+IMAGE_OPTIONS = ("output", "write", "ssh_key", "wifi")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    return run_command("edge-flash", lambda: _run(args), EdgeError)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("edge-flash", description=__doc__, epilog=EXAMPLE)
+    what = parser.add_argument_group("what to make").add_mutually_exclusive_group(required=True)
+    add = what.add_argument
+    add("--base", type=Path, metavar="IMAGE", help="a card, from Raspberry Pi OS Lite (64-bit)")
+    add("--installer", type=Path, metavar="DIR", help="the installer alone, to set up or upgrade")
+    add("--download-wheels", type=Path, metavar="DIR", help="a folder for --wheels to use offline")
+    add("--list-wheels", action="store_true", help="the list of pinned dependencies")
+
+    add = parser.add_argument_group("the wearer's settings, editable later").add_argument
+    add("--wearer", metavar="ID", help="a study id; not a name")
+    add("--model", metavar="FILE", help=".onnx, .tflite, or a built-in model's name")
+    add("--microphone", metavar="NAME", help="i2s (the default), usb, or an ALSA name")
+    add("--sensitivity", type=str.lower, choices=list(SENSITIVITIES))
+
+    add = parser.add_argument_group("the card").add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="the image to make")
+    add("--write", metavar="DEVICE", help="then write it, with Raspberry Pi Imager")
+    add("--ssh-key", type=Path, metavar="FILE", help="let this public key in as root")
+    add("--wifi", nargs=2, metavar=("NAME", "COUNTRY"), help="join it; asks for the password")
+    parser.add_argument("--wheels", type=Path, metavar="DIR", help="download nothing: use these")
+    return parser
+
+
+def _run(args: argparse.Namespace) -> None:
+    _check(args)
+    try:
+        from export.flash import access, bundle, dependencies, image, imager, own_wheel
+    except ModuleNotFoundError as error:
+        raise FlashError(
+            f"{error.name} is missing: install voice-stress-edge with its [flash] extra"
+        ) from error
+
+    if args.list_wheels:
+        print("\n".join(dependencies.pins()))
+        return
+    if args.download_wheels:
+        dependencies.download_wheels(args.download_wheels)
+        return
+
+    # What the user typed is checked before anything slow starts.
+    files: dict[str, bytes] = {}
+    if args.wearer:
+        given = {name: vars(args)[name].strip() for name in WEARER_OPTIONS if vars(args)[name]}
+        files |= bundle.wearer_files(replace(bundle.WEARABLE, **given))
+    if args.ssh_key:
+        files |= access.ssh_files(args.ssh_key)
+    if args.wifi:
+        files |= access.wifi_files(args.wifi[0], getpass.getpass("Wi-Fi password: "))
+    base = args.base and image.unpack_base(args.base)
+    files |= bundle.software_files([*dependencies.find_wheels(args.wheels), own_wheel.own_wheel()])
+    files = bundle.with_release(files)
+
+    if args.installer:
+        bundle.write_folder(args.installer, files)
+        print(
+            f"Made {args.installer / BUNDLE}. On a wearable's boot partition it installs itself "
+            f"at the next start. On another Pi, run: sudo python3 {BUNDLE}/install.py"
+        )
+        return
+    image.make_image(base, args.output, files, args.wifi and args.wifi[1].upper())
+    print(f"Made {args.output} for {args.wearer}.", flush=True)
+    if args.write:
+        imager.write_card(args.output, args.write)
+        print(f"Wrote {args.write}.")
+    else:
+        print(f"To write it, {imager.BY_HAND.format(args.output)}.", file=sys.stderr)
+
+
+def _check(args: argparse.Namespace) -> None:
+    given = {name for name, value in vars(args).items() if value is not None}
+    if args.base and not {"wearer", "output"} <= given:
+        raise FlashError(f"a card needs --wearer and -o, as in: {EXAMPLE}")
+    if not args.base and (stray := given.intersection(IMAGE_OPTIONS)):
+        raise FlashError(f"--{min(stray).replace('_', '-')} is for a card image: add --base")
+    if "wearer" not in given and (stray := given.intersection(WEARER_OPTIONS)):
+        raise FlashError(f"--{min(stray)} goes into a wearer's settings: add --wearer")
+    for name in given.intersection(WEARER_OPTIONS):
+        if not vars(args)[name].strip() or not vars(args)[name].isprintable():
+            raise FlashError(f"--{name} is empty or has a control character: type it again")
+    if args.wearer and len(args.wearer) > 64:
+        raise FlashError("--wearer is over 64 characters: use a short study id")
+    if args.wifi and not re.fullmatch("[A-Za-z]{2}", args.wifi[1]):
+        raise FlashError("--wifi takes the network's name and then a two-letter country, like GB")
+    if args.output:
+        if args.output.exists() and not args.output.is_file():
+            raise FlashError(f"-o names a file, not {args.output}: to write a card, add --write")
+        if args.output.exists() and args.output.samefile(args.base):
+            raise FlashError("-o would replace the base: choose another name, such as card.img")
+        if not args.output.parent.is_dir():
+            raise FlashError(f"there is no folder {args.output.parent}: make it, or change -o")

@@ -1,0 +1,16 @@
+"""The installer. It runs on the Pi straight from the wheel, before NumPy and the rest are there."""
+
+from pathlib import Path
+
+PYTHON = (3, 13)
+BOOT = Path("/boot/firmware")
+
+# On the boot partition.
+SETTINGS = "voice-stress-edge.toml"
+BUNDLE = "voice-stress-edge"
+
+# In the bundle, beside install.py and wheels/.
+FALLBACK = "fallback-settings"
+RELEASE = "release"
+SSH_KEYS = "authorized_keys"
+WIFI = "wifi.nmconnection"

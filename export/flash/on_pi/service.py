@@ -1,0 +1,71 @@
+"""What the service needs of any Pi: its user, its unit, its ports and the watchdog."""
+
+import re
+from importlib import resources
+from pathlib import Path
+
+from export.flash.on_pi import BOOT, BUNDLE, RELEASE
+from export.flash.on_pi.system import link, mask, put, run
+
+CURRENT = Path("/opt/voice-stress-edge")
+SEEN_RELEASE = Path("/etc/voice-stress-edge.release")
+BLUEZ = Path("/etc/bluetooth/main.conf")
+UNIT = "voice-stress-edge.service"
+UPGRADE_UNIT = "voice-stress-edge-upgrade.service"
+
+FILES = {
+    "/etc/sysusers.d/voice-stress-edge.conf": """\
+u edge - "Voice stress alerts" /var/lib/voice-stress-edge
+g bluetooth -
+g gpio -
+""",
+    "/etc/modules-load.d/voice-stress-edge.conf": "g_serial\n",
+    "/etc/systemd/system.conf.d/90-voice-stress-edge.conf": """\
+[Manager]
+# The Pi's hardware watchdog counts to about 15 s.
+RuntimeWatchdogSec=14
+""",
+    "/etc/systemd/system/bluetooth.service.d/voice-stress-edge.conf": """\
+[Service]
+# Raspberry Pi OS starts with every radio blocked but those it knows.
+ExecStartPre=-+/usr/sbin/rfkill unblock bluetooth
+""",
+    f"/etc/systemd/system/{UPGRADE_UNIT}": f"""\
+[Unit]
+Description=Install a new voice-stress-edge from the boot partition
+After=boot-firmware.mount
+Before={UNIT}
+ConditionPathExists={BOOT / BUNDLE / RELEASE}
+
+[Service]
+Type=oneshot
+ExecCondition=/bin/sh -c '! cmp -s {BOOT / BUNDLE / RELEASE} {SEEN_RELEASE}'
+ExecStart=/usr/bin/python3 {BOOT / BUNDLE}/install.py --reboot
+
+[Install]
+WantedBy=multi-user.target
+""",
+}
+
+
+def set_up_service() -> None:
+    for path, text in FILES.items():
+        put(path, text)
+    run("systemd-sysusers", "voice-stress-edge.conf")
+    put(f"/etc/systemd/system/{UNIT}", (resources.files("edge") / "device" / UNIT).read_bytes())
+    for unit in (UNIT, UPGRADE_UNIT):
+        link(f"/etc/systemd/system/multi-user.target.wants/{unit}", f"../{unit}")
+    for command in ("edge", "edge-link"):
+        link(f"/usr/local/bin/{command}", CURRENT / "bin" / command)
+    mask(*(f"serial-getty@{port}.service" for port in ("serial0", "ttyAMA0", "ttyGS0", "ttyS0")))
+    # A receiver that has lost its bond may pair again, in the minute that the button opens.
+    set_up_bluez(SecureConnections="only", JustWorksRepairing="confirm")
+
+
+def set_up_bluez(path: Path = BLUEZ, **general: str) -> None:
+    """Edits the text, because configparser would drop the file's comments."""
+    text = path.read_text() if path.exists() else "[General]\n"
+    for key, value in general.items():
+        text = re.sub(rf"(?m)^ *{key} *=.*\n?", "", text)
+        text = re.sub(r"(?m)^\[General\]$", f"[General]\n{key} = {value}", text)
+    put(path, text)
