@@ -40,14 +40,15 @@ def run(args: argparse.Namespace) -> None:
         settings = Settings(wearer="demo", serial=(device_port,))
         source = Replay(demo.EPISODE, SPEED if sys.stdout.isatty() else None)
         service = Service(startup.for_replay(folder, settings), source, settings, lambda *_: None)
-        with Receiver.serial(receiver_port) as receiver, ThreadPoolExecutor() as pool:
+        # The receiver hangs up first, which is what the device's thread waits for.
+        with ThreadPoolExecutor() as pool, Receiver.serial(receiver_port) as receiver:
             device = pool.submit(service.run)
-            device.add_done_callback(lambda done: done.exception() and receiver.stop())
+            device.add_done_callback(lambda done: receiver.stop() if done.exception() else None)
             try:
                 alerts = _watch(receiver, f"{SPEED}x speed; the voice is raised from {raised}")
             finally:
                 service.stopping = True
-            device.result()
+        device.result()
     if not alerts:
         raise EdgeError("the demo raised no alert, though it should: run `edge doctor`")
     print(f"\nThe alert came {alerts[0].time_s - demo.RAISED_FROM_S:.0f} s after the voice rose.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ASOUND = Path("/proc/asound")
+I2S_CARD = "sndrpigooglevoi"  # what the Pi's googlevoicehat-soundcard overlay calls its card
 
 # Two lines a card: " 1 [Device         ]: USB-Audio - USB PnP Sound Device", then a description.
 _CARD = re.compile(r"^ *(\d+) \[(\S+) *\]: .*? - (.*)\n *(.*)", re.MULTILINE)
@@ -53,6 +54,7 @@ def capture_cards() -> list[Card]:
 def device_for(name: str) -> str:
     """The ALSA device for a card's id or a part of its description, or else `name` itself."""
     cards = capture_cards()
+    name = I2S_CARD if name.lower() == "i2s" else name
     # A USB card's description ends with its place on the bus, so "usb" matches any.
     matches = [card for card in cards if card.id == name] + [
         card

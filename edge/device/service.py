@@ -40,10 +40,11 @@ class Service:
         typed: Callable[[], str] | None = None,
     ) -> None:
         self.stopping = False
+        self.prompt = False  # store segments within seconds, for someone who is waiting for them
         self._wearable, self._source, self._settings = wearable, source, settings
         self._on_turn, self._panel, self._typed = on_turn, panel or Panel(), typed
         self._replay = isinstance(source, Replay)
-        self._link_faults: dict[str, str] = {}
+        self._links_down: dict[str, str] = {}
         self._utc_offset_s = self._clock_due_s = 0.0
 
     def run(self) -> None:
@@ -62,6 +63,7 @@ class Service:
                 wearer=settings.wearer or None,
                 replay=self._replay,
                 realtime=self._source.realtime,
+                prompt=self.prompt,
             ) as self._links,
         ):
             self._exchange([self._start(), *self._unrecorded_baseline()])
@@ -88,11 +90,17 @@ class Service:
                 wearable.use_microphone(self._source.name, self._source.gain)
         for gesture in self._gestures():
             self._obey(gesture)
-        faults = self._links.faults
-        for link in self._link_faults | faults:
-            wearable.set_fault(link, faults.get(link))
-        self._link_faults = faults
+        if (down := self._links.faults) != self._links_down:
+            self._report_links(down)
         self._exchange([])
+
+    def _report_links(self, down: dict[str, str]) -> None:
+        """A spare port may be down for days, so it is a fault only when no link is left."""
+        self._links_down, why = down, "; ".join(down.values())
+        none_left = len(down) == len(self._settings.serial) + self._settings.ble
+        self._wearable.set_fault("link", why if none_left else None)
+        if down and not none_left:
+            self._wearable.say("link", why)
 
     def _exchange(self, first: list[Event]) -> None:
         events = [*first, *self._wearable.take_events(), *self._clock()]

@@ -66,7 +66,7 @@ _KEYS = {
         lambda value: value == "" or (_is_text(value) and len(value) <= 64),
     ),
     "microphone": _Key(
-        '"default", "usb", or a name that `edge doctor` lists.',
+        '"i2s", "usb", "default", or a name that `edge doctor` lists.',
         "a name in straight quotes",
         '"usb"',
         _is_text,

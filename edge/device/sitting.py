@@ -2,7 +2,7 @@
 
 from edge.audio import RATE, Samples
 from edge.baseline import Baseline
-from edge.calibration import Calibrator
+from edge.calibration import WANTED_SPEECH_S, Calibrator
 
 FIRST_WORDS_S = 30.0  # so that a hold that nobody meant ends before there is any talk
 QUIET_S = 10.0
@@ -36,7 +36,7 @@ class Sitting:
 
     @property
     def progress(self) -> str:
-        return f"{self.calibrator.speech_s:.0f} of 60 s of calm speech"
+        return f"{self.calibrator.speech_s:.0f} of {WANTED_SPEECH_S} s of calm speech"
 
     def _pass(self, seconds: float) -> None:
         self._seconds += seconds

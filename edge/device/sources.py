@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ class Microphone:
         self.name = name
         self.gain: str | None = None
         self.format = ""  # once it has been open
-        self._open_capture = lambda: open_capture(name)
+        self._open_capture = partial(open_capture, name)
         self._capture: Capture | None = None
         self._error: MicrophoneError | None = None
         self._accounted_s = time.monotonic()

@@ -122,7 +122,8 @@ class Wearable:
             self._events.append(
                 Notice(time_s=self.time_s, topic=topic, message=message, fault=True)
             )
-        elif message is None and self.faults.pop(topic, None):
+        elif message is None and topic in self.faults:
+            del self.faults[topic]
             self.say(topic, f"the {topic} fault is over")
 
     def say(self, topic: str, message: str) -> None:

@@ -1,0 +1,84 @@
+"""Run the service through a simulated fortnight: `python -m benchmarks.fortnight [DAYS]`.
+
+Each day has 16 hours of audio, a quarter of it talk with an alert every five minutes, and a muted
+night. Every sample goes through the real detector, and every event into a real journal.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from edge import calibrate, demo, read_audio
+from edge.audio import RATE, Samples
+from edge.device import startup
+from edge.device.service import Service
+from edge.device.settings import Settings
+from edge.device.sources import Missed, Replay
+from edge.state import StateFolder
+from firmware_bridge.events import Event, Status
+from firmware_bridge.journal import JournalReader
+
+DAY_S, AWAKE_S, CYCLE_S = 86400, 16 * 3600, 300
+
+
+class Days(Replay):
+    def __init__(self, days: int) -> None:
+        self.name, self.realtime = "fortnight", False
+        self._blocks = self._live(days)
+
+    def _live(self, days: int) -> Iterator[Samples | Missed]:
+        cycle = np.random.default_rng(0).normal(0, 1e-4, CYCLE_S * RATE).astype(np.float32)
+        talk = read_audio(demo.EPISODE)
+        cycle[: len(talk)] = talk
+        for _ in range(days):
+            for _ in range(AWAKE_S // CYCLE_S):
+                yield from cycle.reshape(-1, RATE)
+            yield from [Missed(60)] * ((DAY_S - AWAKE_S) // 60)
+
+
+def bytes_written() -> int:
+    return int(Path("/proc/self/io").read_text().split()[3])
+
+
+def main(days: int, folder: StateFolder) -> None:
+    commits = 0
+
+    def on_turn(new: list[Event], stored: list[Event], status: Status) -> None:
+        nonlocal commits
+        commits += bool(stored) and status.time_s % DAY_S < AWAKE_S
+
+    calibrate(read_audio(demo.CALM)).save(folder.baseline)
+    before = bytes_written()
+    Service(startup.for_replay(folder, Settings()), Days(days), Settings(), on_turn).run()
+    written = bytes_written() - before
+
+    with JournalReader(folder.path) as journal:
+        health = list(journal.events(["health"]))
+        alerts = np.array([event.time_s for event in journal.events(["alert"])])
+        starts = journal.segments()["start_s"]
+        events = journal.last_seq
+    assert [event.time_s for event in health] == list(range(60, days * DAY_S + 1, 60))
+    # The same audio must give the same times in the last cycle as in the second.
+    last_s = (days - 1) * DAY_S + AWAKE_S - CYCLE_S
+    early, late = (
+        starts[(starts >= at) & (starts < at + CYCLE_S)] - at for at in (CYCLE_S, last_s)
+    )
+    error_s = np.abs(early - late).max()
+    rss = [event.rss_mb for event in health[60:]]
+    size = sum(path.stat().st_size for path in folder.path.iterdir())
+    print(f"{days} days, {days * AWAKE_S * RATE / 2**32:.1f} x 2^32 samples, {events:,} events")
+    print(f"alerts: {len(alerts):,} in {days * AWAKE_S // CYCLE_S:,} episodes")
+    print(f"segment times, last cycle against second: off by {error_s:.3f} s at most")
+    print(f"RSS, audio included: {rss[0]} MB after an hour, {rss[-1]} at last, {max(rss)} peak")
+    print(f"journal: {size / days / 1e6:.2f} MB a day, {written / days / 1e6:.0f} MB a day written")
+    print(f"commits: {commits / (days * AWAKE_S / 3600):.0f} a waking hour")
+    assert error_s < 0.005
+    assert max(rss) - rss[0] < 2
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        main(int(sys.argv[1]) if sys.argv[1:] else 14, StateFolder(Path(scratch)))

@@ -1,0 +1,59 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.device.gestures import Gesture, Gestures
+from edge.device.lights import SIGNALS, STATES, Lights
+from firmware_bridge.events import State
+
+
+def gestures(*seconds):
+    """What comes of the button being down, up, down... for so many seconds each."""
+    button, now_s, found = Gestures(), 100.0, []
+    for turn, lasts_s in enumerate([*seconds, 5]):
+        down = turn % 2 == 0 and turn < len(seconds)
+        found += [button.update(down, now_s), button.update(down, now_s + lasts_s * 0.99)]
+        now_s += lasts_s
+    return [gesture for gesture in found if gesture]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [
+        ([4], [Gesture.CALIBRATE]),
+        ([0.1, 0.2, 0.1], [Gesture.MARK]),
+        ([0.1, 0.2, 0.1, 0.2, 0.1], [Gesture.MUTE]),
+        ([0.1, 0.2, 4], [Gesture.PAIR]),
+        ([0.1, 2, 4], [Gesture.CALIBRATE]),
+        ([0.1, 0.2, 0.1, 1, 0.1, 0.2, 0.1], [Gesture.MARK, Gesture.MARK]),
+        ([0.1], []),
+        ([2.9], []),
+        ([60], []),
+        ([0.1, 0.2, 0.1, 0.2, 4], []),
+        ([0.1, 0.2] * 10 + [0.1], []),
+    ],
+)
+def test_presses_mean(seconds, expected):
+    assert gestures(*seconds) == expected
+
+
+@given(st.lists(st.floats(0.01, 2.9), min_size=1, max_size=40))
+def test_no_run_of_bumps_recalibrates_or_opens_pairing(seconds):
+    assert not {Gesture.CALIBRATE, Gesture.PAIR} & set(gestures(*seconds))
+
+
+def shown(lights, state, start_s, slots):
+    return "".join(" #"[lights.lit(state, start_s + slot / 10)] for slot in range(slots))
+
+
+def test_every_state_looks_different_and_shows_at_once():
+    looks = {state: shown(Lights(), state, 123.4, 100) for state in [*State, "pairing"]}
+    assert len(set(looks.values())) == len(looks)
+    assert all(look.startswith("#") for look in looks.values())
+
+
+def test_a_signal_plays_once_and_the_state_returns():
+    lights = Lights()
+    lights.play("failure", 50.0)
+    expected = SIGNALS["failure"] + STATES["muted"] * 2
+    assert shown(lights, "muted", 50.0, len(expected)) == expected

@@ -1,0 +1,150 @@
+"""The service in this process, with real ALSA, journal and serial link, and a pretend button."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import groupby
+
+import numpy as np
+import pytest
+
+from edge import demo
+from edge.device import service as service_module
+from edge.device import startup
+from edge.device.capture_alsa import AlsaCapture
+from edge.device.models import choose_model
+from edge.device.panel import Panel
+from edge.device.service import Service
+from edge.device.settings import Settings
+from edge.device.sources import Microphone, Replay
+from edge.model import BUILT_IN
+from edge.state import StateFolder
+from firmware_bridge.errors import RefusedError
+from firmware_bridge.null_modem import null_modem
+from firmware_bridge.receiver import Receiver
+from tests.edge.device import rig
+
+MODEL = BUILT_IN / "default.onnx"
+
+
+class HeldOnce:
+    """A button that has just been let go, after four seconds."""
+
+    def __init__(self):
+        self._edges = [(True, time.monotonic() - 4), (False, time.monotonic())]
+
+    def edges(self):
+        edges, self._edges = self._edges, []
+        return edges
+
+
+class Lamp:
+    def __init__(self):
+        self.changes = []
+
+    def set(self, lit):
+        self.changes.append(lit)
+
+
+@rig.needs_alsa
+@pytest.mark.parametrize("voice", ["synthetic", "real"])
+def test_a_hold_then_speech_through_alsa_gives_a_calibration_then_an_alert(
+    request, tmp_path, monkeypatch, calm, episode, quiet, voice
+):
+    if voice == "real":
+        data = request.getfixturevalue("data")
+        calm, episode = (rig.joined(rig.crema_clips(data, 1002, e)) for e in ("NEU", "ANG"))
+    day = np.concatenate([calm, quiet[: 12 * 16000], episode])
+    for name, value in rig.default_microphone(tmp_path, rig.as_i2s(day)).items():
+        monkeypatch.setenv(name, value)
+    states, lamp = [], Lamp()
+
+    def on_turn(new, stored, status):
+        states.append(status.state)
+        service.stopping = status.state == "alert" or status.time_s > len(day) / 16000 - 1
+
+    wearable = startup.for_device(StateFolder(tmp_path), Settings())
+    with closing(Microphone("default", AlsaCapture)) as microphone:
+        service = Service(wearable, microphone, Settings(), on_turn, Panel(HeldOnce(), lamp))
+        service.run()
+    expected = ["uncalibrated", "calibrating", "listening", "alert"]
+    assert [state for state, _ in groupby(states)][:4] == expected
+    calibration, alert = rig.stored(tmp_path, "calibration", "alert")
+    assert calibration.baseline["microphone"] == "default"
+    assert alert.time_s > len(calm) / 16000 + 12
+    assert True in lamp.changes
+
+
+def replay(folder):
+    wearable = startup.for_replay(folder, Settings())
+    Service(wearable, Replay(demo.CALM), Settings(), lambda *_: None).run()
+
+
+def test_a_baseline_from_files_enters_the_journal_once(folder, baseline):
+    replay(folder)
+    replay(folder)
+    [calibration] = rig.stored(folder.path, "calibration")
+    assert calibration.baseline == baseline.to_dict()
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_only_a_trusted_clock_dates_a_run(folder, monkeypatch, trusted):
+    monkeypatch.setattr(service_module, "clock_is_trusted", lambda: trusted)
+    replay(folder)
+    times = [clock.utc_s for clock in rig.stored(folder.path, "clock")]
+    assert times == [pytest.approx(time.time(), abs=60)] * trusted
+
+
+@contextmanager
+def linked(folder, speed=1):
+    """A receiver on a serial line to a running service."""
+    with null_modem() as (near, far), ThreadPoolExecutor() as pool:
+        settings = Settings(wearer="P07", serial=(near,))
+        wearable = startup.for_device(folder, settings)
+        service = Service(wearable, Replay(demo.EPISODE, speed), settings, lambda *_: None)
+        running = pool.submit(service.run)
+        try:
+            with Receiver.serial(far) as receiver:
+                yield receiver
+        finally:
+            service.stopping = True
+            running.result()
+
+
+def test_a_pushed_model_wins_until_the_settings_name_another(folder, tmp_path):
+    with linked(folder) as receiver:
+        receiver.push_model(MODEL)
+        name = receiver.status()["model"]
+    assert name.startswith("pushed-")
+    assert [event.model for event in rig.stored(folder.path, "model")] == [name]
+    assert choose_model(folder, "default").name == name
+    (tmp_path / "study.onnx").write_bytes(MODEL.read_bytes())
+    assert choose_model(folder, str(tmp_path / "study.onnx")).name == "study.onnx"
+
+
+def test_a_bad_model_is_refused_and_the_old_one_runs_on(folder, tmp_path):
+    (tmp_path / "cut.onnx").write_bytes(MODEL.read_bytes()[:200])
+    with linked(folder) as receiver:
+        with pytest.raises(RefusedError, match="damaged"):
+            receiver.push_model(tmp_path / "cut.onnx")
+        status = receiver.status()
+    assert (status["model"], status["state"]) == ("default", "listening")
+    assert not list(folder.path.glob("*pushed*"))
+
+
+def test_erase_leaves_nothing_of_the_wearer_but_mute(folder):
+    folder.set_muted(True)
+    with linked(folder) as receiver:
+        receiver.push_model(MODEL)
+        receiver.erase(receiver.status()["journal"])
+        status = receiver.status()
+    assert (status["model"], status["calibrated"], status["muted"]) == ("default", False, True)
+    assert {path.name for path in folder.path.iterdir()} == {"journal.sqlite", "muted"}
+    assert [e.kind for e in rig.stored(folder.path, "start", "calibration", "model")] == ["start"]
+
+
+def test_a_receiver_can_ask_for_a_calibration(tmp_path):
+    folder = StateFolder(tmp_path)
+    with linked(folder, speed=40) as receiver:
+        calibration = receiver.calibrate()
+    assert calibration.baseline == folder.load_baseline().to_dict()

@@ -1,0 +1,153 @@
+"""calibrate, run, log, doctor and demo, as a user types them."""
+
+import csv
+import io
+import json
+import subprocess
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+import soundfile
+from edge.features import VERSIONS
+
+from edge import Baseline, demo, read_audio
+from edge.cli import main
+from edge.model import BUILT_IN
+from firmware_bridge.null_modem import null_modem
+from tests.edge.device import rig
+
+
+@pytest.fixture
+def edge(capsys):
+    def run(*arguments):
+        return main(list(map(str, arguments))), *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def state(edge, tmp_path):
+    assert edge("calibrate", demo.CALM, "--state", tmp_path / "state")[0] == 0
+    return tmp_path / "state"
+
+
+@pytest.mark.parametrize("speaker", [1002, 1005, 1011, 1014])
+def test_an_unseen_speakers_anger_alerts_at_the_far_end_of_a_pty(edge, data, tmp_path, speaker):
+    neutral = rig.crema_clips(data, speaker, "NEU")
+    calm, angry = rig.joined(neutral[-3:]), rig.joined(rig.crema_clips(data, speaker, "ANG"))
+    soundfile.write(tmp_path / "day.wav", np.concatenate([calm, angry]), 16000)
+    assert edge("calibrate", *neutral[:-3], "--state", tmp_path)[0] == 0
+    with null_modem() as (near, far):
+        watch = rig.command("watch", "--serial", far, "--json", module="firmware_bridge.cli")
+        with subprocess.Popen(watch, stdout=subprocess.PIPE, text=True) as watcher:
+            try:
+                options = "--input", tmp_path / "day.wav", "--state", tmp_path, "--serial", near
+                assert edge("run", *options)[0] == 0
+            finally:
+                watcher.terminate()
+            seen = [json.loads(line) for line in watcher.stdout]
+    alerts = [event["time_s"] for event in seen if event["kind"] == "alert"]
+    assert alerts
+    assert min(alerts) > len(calm) / 16000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("calibrate {tmp}/gone.wav", "gone.wav"),
+        ("calibrate {calm} {tmp}/text.wav", "text.wav"),
+        ("calibrate {tmp}/short.wav", "speech"),
+        ("calibrate --add {tmp}/short.wav", "speech"),
+        ("calibrate --add {calm} --state {tmp}/new", "no baseline"),
+        ("calibrate {calm} --state {tmp}/text.wav", "is a file"),
+        ("run --input {tmp}/text.wav", "text.wav"),
+        ("run --input {calm} --state {tmp}/new", "edge calibrate"),
+        ("run --input {calm} --model {tmp}/odd.onnx", "f9_st"),
+        ("run --input {calm} --model {tmp}/text.wav", "edge-export"),
+        ("run --input {calm} --settings {tmp}/text.wav", "line 1"),
+        ("run --input {calm} --serial nonsense://", "name a port"),
+        ("log", "no journal"),
+    ],
+)
+def test_a_mistake_is_one_line_and_leaves_the_baseline(edge, state, tmp_path, arguments, words):
+    (tmp_path / "text.wav").write_text("not audio")
+    soundfile.write(tmp_path / "short.wav", read_audio(demo.CALM)[:64000], 16000)
+    model = (BUILT_IN / "default.onnx").read_bytes()
+    (tmp_path / "odd.onnx").write_bytes(model.replace(b"f0_st", b"f9_st"))
+    before = (state / "baseline.json").read_bytes()
+    name, *rest = (word.format(tmp=tmp_path, calm=demo.CALM) for word in arguments.split())
+    status, out, error = edge(name, "--state", state, *rest)
+    assert (status, out, error.count("\n")) == (1, "", 1)
+    assert words in error
+    assert (state / "baseline.json").read_bytes() == before
+
+
+def test_add_extends_the_baseline(edge, state):
+    before = Baseline.load(state / "baseline.json")
+    assert edge("calibrate", "--add", demo.CALM, "--state", state)[0] == 0
+    after = Baseline.load(state / "baseline.json")
+    assert after.speech_s == pytest.approx(2 * before.speech_s, abs=0.2)
+
+
+@rig.needs_alsa
+def test_calibrate_guides_from_the_microphone_and_doctor_agrees(tmp_path):
+    env = rig.default_microphone(tmp_path, rig.as_i2s(np.tile(read_audio(demo.CALM), 4)))
+    calibrated = rig.edge("calibrate", "--state", tmp_path, env=env)
+    assert "speak calmly" in calibrated.stderr
+    baseline = Baseline.load(tmp_path / "baseline.json")
+    assert (baseline.microphone, baseline.speech_s >= 60) == ("default", True)
+    doctor = rig.edge("doctor", "--state", tmp_path, env=env)
+    assert doctor.returncode == 0
+    passed = {line.split()[1] for line in doctor.stdout.splitlines() if line.startswith("ok")}
+    assert passed >= {"microphone", "level", "runtime", "model", "baseline", "disk"}
+
+
+def test_doctor_checks_everything_and_names_each_fix(edge, state, tmp_path):
+    (state / "baseline.json").write_text("")
+    (tmp_path / "settings.toml").write_text(
+        f'microphone = "gone"\nmodel = "gone.onnx"\nserial = "{tmp_path}/port"\nbaud = 1\n'
+        f'gpio_chip = "{tmp_path}/chip"\nbutton_pin = 17\nled_pin = 27\n'
+    )
+    status, out, _ = edge("doctor", "--state", state, "--settings", tmp_path / "settings.toml")
+    failed = {line.split()[1] for line in out.splitlines() if line.startswith("FAIL")}
+    assert status == 1
+    assert failed == {"settings", "model", "microphone", "baseline", "button", "led", "serial"}
+
+
+def test_log_gives_what_run_printed_and_tidy_csv(edge, state, tmp_path):
+    (tmp_path / "settings.toml").write_text('wearer = "=1+1"')
+    options = "--input", demo.EPISODE, "--settings", tmp_path / "settings.toml", "--json"
+    printed = edge("run", "--state", state, *options)[1]
+    assert edge("log", "--state", state, "--json")[1] == printed
+    events = [json.loads(line) for line in printed.splitlines()]
+    rows = list(csv.DictReader(io.StringIO(edge("log", "--state", state)[1])))
+    assert [(int(r["seq"]), r["kind"]) for r in rows] == [(e["seq"], e["kind"]) for e in events]
+    assert {(row["wearer"], row["replay"]) for row in rows} == {("'=1+1", "True")}
+    for row, event in zip(rows, events, strict=True):
+        if event["kind"] == "segment":
+            assert {n: float(row[n]) for n in VERSIONS if row[n]} == event.get("features", {})
+    if rows[0]["utc"]:  # A board with no clock battery has no time of day.
+        first, last = (datetime.fromisoformat(rows[at]["utc"]) for at in (0, -1))
+        assert abs((datetime.now(UTC) - first).total_seconds()) < 60
+        assert (last - first).total_seconds() == pytest.approx(76)
+
+
+def test_segments_table_has_a_row_to_label_for_each_scored_segment(edge, state):
+    edge("run", "--state", state, "--input", demo.EPISODE)
+    rows = list(csv.DictReader(io.StringIO(edge("log", "--state", state, "--segments")[1])))
+    scored = [event for event in rig.stored(state, "segment") if event.score is not None]
+    assert [float(row["f0"]) for row in rows] == [event.features["f0"] for event in scored]
+    assert {(row["speaker"], row["label"]) for row in rows} == {("state", "")}
+
+
+def test_demo_alerts_in_the_raised_speech_and_leaves_the_users_state_alone(tmp_path):
+    shown = rig.edge("demo", env={"HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)})
+    assert (shown.returncode, shown.stderr) == (0, "")
+    assert "synthetic" in shown.stdout
+    [alert] = [line for line in shown.stdout.splitlines() if "ALERT" in line]
+    minutes, seconds = map(int, alert.split()[0].split(":"))
+    assert demo.RAISED_FROM_S < 60 * minutes + seconds < demo.RAISED_UNTIL_S
+    assert "clear" in shown.stdout
+    assert not list(tmp_path.iterdir())
+    assert demo.CALM.stat().st_size + demo.EPISODE.stat().st_size < 500_000
