@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from edge.features import VERSIONS
+from edge.spreadsheet import text_cell
 from edge.state import StateFolder, add_state_argument
 from firmware_bridge.events import KINDS, Segment, Start
 from firmware_bridge.journal import JournalReader
@@ -18,7 +19,7 @@ _FIRST = ["seq", "run", "utc", "time_s", "kind", "wearer", "replay"]
 _NESTED = {"baseline", "features", "moved"}
 _OWN = [field.name for kind in KINDS.values() for field in fields(kind)]
 COLUMNS = [name for name in dict.fromkeys([*_FIRST, *_OWN, *VERSIONS]) if name not in _NESTED]
-SEGMENT_COLUMNS = ["speaker", "label", "utc", "run", "seq", "time_s", "score", *VERSIONS]
+SEGMENT_COLUMNS = ["speaker", "label", "utc", "run", "seq", "replay", "start_s", "score", *VERSIONS]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,9 +72,4 @@ def _write(columns: list[str], rows: Iterable[dict[str, Any]]) -> None:
     writer.writerow(columns)
     for row in rows:
         cells = map(row.get, columns)
-        writer.writerow([as_text(cell) if type(cell) is str else cell for cell in cells])
-
-
-def as_text(cell: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+        writer.writerow([text_cell(cell) if type(cell) is str else cell for cell in cells])

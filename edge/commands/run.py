@@ -83,7 +83,7 @@ def _settings(args: argparse.Namespace) -> tuple[Settings, list[str]]:
         settings, mistakes = read_settings(args.settings or args.fallback_settings), []
     return replace(
         settings,
-        serial=tuple(args.serial or settings.serial),
+        serial=tuple(dict.fromkeys(args.serial or settings.serial)),
         ble=args.ble or settings.ble,
         sensitivity=args.sensitivity or settings.sensitivity,
     ), mistakes

@@ -6,6 +6,8 @@ import shutil
 import time
 from pathlib import Path
 
+import numpy as np
+
 from edge.audio import RATE, Samples
 from firmware_bridge.events import Health, State
 
@@ -21,8 +23,10 @@ def clock_is_trusted() -> bool:
 
 def power(samples: Samples) -> float:
     """The mean square, without the DC offset that some I2S microphones have."""
-    mean = float(samples.sum()) / len(samples)
-    return float(samples @ samples) / len(samples) - mean * mean
+    with np.errstate(all="ignore"):  # A file may hold NaN or infinity.
+        mean = float(samples.sum()) / len(samples)
+        mean_square = float(samples @ samples) / len(samples) - mean * mean
+    return mean_square if math.isfinite(mean_square) else 0.0
 
 
 def decibels(mean_square: float) -> float:

@@ -26,12 +26,16 @@ def pushed_path(folder: StateFolder, card_model: str) -> Path:
 
 def choose_model(folder: StateFolder, card_model: str) -> Model:
     pushed = pushed_path(folder, card_model)
-    return try_model(pushed.read_bytes()) if pushed.exists() else load_model(card_model)
+    return _pushed(pushed.read_bytes()) if pushed.exists() else load_model(card_model)
+
+
+def _pushed(content: bytes) -> Model:
+    return Model(content, f"pushed-{zlib.crc32(content):08x}")
 
 
 def try_model(content: bytes) -> Model:
     """Load a pushed model and give it a trial run. Raises ModelError."""
-    model = Model(content, f"pushed-{zlib.crc32(content):08x}")
+    model = _pushed(content)
     ramp = np.linspace(-3, 3, TRIAL_ROWS, dtype=np.float32)
     began_s = time.thread_time()
     try:

@@ -10,6 +10,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import serial
+
 from edge.alert_rule import SENSITIVITIES
 from edge.errors import EdgeError
 
@@ -54,6 +56,13 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str) and value != "" and value.isprintable()
 
 
+def _is_port(value: Any) -> bool:
+    try:
+        return _is_text(value) and serial.serial_for_url(value, do_not_open=True) is not None
+    except (ValueError, OSError):
+        return False
+
+
 def _is_number(value: Any, low: int, high: int) -> bool:
     return type(value) is int and low <= value <= high
 
@@ -87,7 +96,7 @@ _KEYS = {
         "The serial ports that events are sent on.",
         "a port in straight quotes, or a list of them",
         '["/dev/ttyGS0", "/dev/serial0"]',
-        lambda value: isinstance(value, tuple) and all(map(_is_text, value)),
+        lambda value: isinstance(value, tuple) and all(map(_is_port, value)),
     ),
     "baud": _Key(
         "The serial ports' speed.",
@@ -140,7 +149,7 @@ def salvage_settings(path: Path, fallback: Settings) -> tuple[Settings, list[str
     try:
         if path.stat().st_size > MAX_BYTES:
             return fallback, [f"{path} is over {MAX_BYTES // 1024} kB, so not a settings file"]
-        text = path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
     except OSError as error:
         return fallback, [f"cannot read the settings file {path}: {error.strerror}"]
     except UnicodeDecodeError:
@@ -154,6 +163,9 @@ def salvage_settings(path: Path, fallback: Settings) -> tuple[Settings, list[str
         except SettingsError as error:
             line = text.count("\n", 0, entry.start()) + 1
             mistakes.append(f"{path}, line {line}: {error}")
+    # A save that was cut short must not leave a wearable with no LED and no links.
+    if not values and not mistakes and fallback != Settings():
+        mistakes.append(f"{path} holds no settings: write them again")
     if Path(values.get("model", "")).suffix:
         values["model"] = str(path.parent / values["model"])
     return replace(fallback if mistakes else Settings(), **values), mistakes
@@ -194,6 +206,10 @@ def _tidy(key: str, value: Any) -> Any:
             return str(value)
         case "sensitivity", str():
             return value.lower()
+        case "microphone" | "model", str() if value.lower() == "default":
+            return "default"
+        case "baud" | "button_pin" | "led_pin", str() if value.isdecimal():
+            return int(value[:20])
         case "serial", str():
             return (value,) if value else ()
         case "serial", list():

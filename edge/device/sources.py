@@ -61,7 +61,7 @@ class Microphone:
         except MicrophoneError as error:
             self.close()
             # "Unplugged" says more than the "absent" of each retry after it.
-            if not (self._error and error.reason == "absent"):
+            if not (self._error and (self._error.reason, error.reason) == ("unplugged", "absent")):
                 self._error = error
             self._retry_s = time.monotonic() + (0 if error.reason == "overrun" else RETRY_S)
             return self._missed()

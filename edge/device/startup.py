@@ -25,7 +25,7 @@ def for_device(
     fault = None
     try:
         model = model or choose_model(folder, settings.model)
-    except ModelError as error:
+    except (ModelError, OSError) as error:
         if not unattended:
             raise
         model, fault = load_model(), f"{error}; using the built-in model meanwhile"
@@ -36,6 +36,6 @@ def for_device(
     if folder.baseline.exists():
         try:
             wearable.use_baseline(folder.load_baseline())
-        except BaselineError as error:
+        except (BaselineError, OSError) as error:
             wearable.set_fault("baseline", str(error))
     return wearable

@@ -24,6 +24,7 @@ from firmware_bridge.events import (
     State,
     Status,
 )
+from native.core import Core
 
 
 class Wearable:
@@ -37,6 +38,7 @@ class Wearable:
         self.faults: dict[str, str] = {}
         self._microphone: tuple[str | None, str | None] = (None, None)
         self._detector: Detector | None = None
+        self._core = Core()  # tells speech from silence while there is no baseline
         self._events: list[Event] = []
         self._samples = 0
         self._level_db: float | None = None
@@ -58,11 +60,12 @@ class Wearable:
             return State.ALERT
         if self.faults:
             return State.FAULT
-        return State.LISTENING if self._detector else State.UNCALIBRATED
+        return State.LISTENING if self.baseline else State.UNCALIBRATED
 
     @property
     def status(self) -> Status:
-        speaking = bool(self._detector and self._detector.speaking)
+        listener = self.sitting.calibrator if self.sitting else self._detector or self._core
+        speaking = self._level_db is not None and listener.speaking
         return Status(
             state=self.state, time_s=self.time_s, level_db=self._level_db, speaking=speaking
         )
@@ -85,6 +88,8 @@ class Wearable:
             self.sitting.hear(samples)
         elif self._detector:
             self._record(self._detector.feed(samples))
+        else:
+            self._minute.speech_s += sum(each.length for each in self._core.feed(samples)) / RATE
         self._keep_time()
 
     def miss(self, missed: Missed) -> None:
@@ -162,7 +167,7 @@ class Wearable:
 
     def start_calibration(self) -> None:
         if self.muted:
-            raise CalibrationError("the microphone is muted: unmute it with three taps first")
+            raise CalibrationError("the microphone is muted: unmute it first")
         self._stop_detector()
         self.sitting = Sitting()
         self.say("calibration", PROMPT)

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 import soundfile
-from edge.features import VERSIONS
 
 from edge import Baseline, demo, read_audio
 from edge.cli import main
+from edge.features import VERSIONS
 from edge.model import BUILT_IN
 from firmware_bridge.null_modem import null_modem
 from tests.edge.device import rig
@@ -32,7 +32,7 @@ def state(edge, tmp_path):
     return tmp_path / "state"
 
 
-@pytest.mark.parametrize("speaker", [1002, 1005, 1011, 1014])
+@pytest.mark.parametrize("speaker", [1005, 1011, 1014, 1017])
 def test_an_unseen_speakers_anger_alerts_at_the_far_end_of_a_pty(edge, data, tmp_path, speaker):
     neutral = rig.crema_clips(data, speaker, "NEU")
     calm, angry = rig.joined(neutral[-3:]), rig.joined(rig.crema_clips(data, speaker, "ANG"))
@@ -139,6 +139,25 @@ def test_segments_table_has_a_row_to_label_for_each_scored_segment(edge, state):
     scored = [event for event in rig.stored(state, "segment") if event.score is not None]
     assert [float(row["f0"]) for row in rows] == [event.features["f0"] for event in scored]
     assert {(row["speaker"], row["label"]) for row in rows} == {("state", "")}
+
+
+def test_edge_train_takes_the_segments_table_once_it_is_labelled(edge, state, tmp_path, capsys):
+    train = pytest.importorskip("export.train_cli")
+    for wearer in range(5):
+        (tmp_path / "settings.toml").write_text(f'wearer = "P{wearer}"')
+        options = "--input", demo.EPISODE, "--settings", tmp_path / "settings.toml"
+        edge("run", "--state", state, *options)
+    rows = list(csv.DictReader(io.StringIO(edge("log", "--state", state, "--segments")[1])))
+    with (tmp_path / "table.csv").open("w", newline="") as file:
+        table = csv.DictWriter(file, rows[0])
+        table.writeheader()
+        for row in rows:
+            raised = demo.RAISED_FROM_S < float(row["start_s"]) < demo.RAISED_UNTIL_S
+            table.writerow(row | {"label": "stress" if raised else "neutral"})
+    assert train.main([str(tmp_path / "table.csv"), "-o", str(tmp_path / "m.skops"), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["pair_accuracy"] > 0.9
+    assert set(result["features"]) <= set(VERSIONS)
 
 
 def test_demo_alerts_in_the_raised_speech_and_leaves_the_users_state_alone(tmp_path):

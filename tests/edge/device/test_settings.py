@@ -23,7 +23,7 @@ def test_written_settings_read_back_also_after_notepad(path, settings, encoding,
 
 def test_loose_spellings_that_mean_one_thing(path):
     path.write_text(
-        'Wearer = 7\n  LED-pin=27 # red\nsensitivity = "High "\nserial = [\n "a", # USB\n "b",\n]\n'
+        'Wearer = 7\n  LED-pin=\xa0"27" # red\nsensitivity = "High "\nserial = [\n "a", # USB\n "b",\n]\n'
     )
     assert read_settings(path) == Settings("7", sensitivity="high", serial=("a", "b"), led_pin=27)
 
@@ -44,6 +44,7 @@ def test_a_model_file_is_found_beside_the_settings(path):
         ("baud = true", "a number"),
         ("serial = [1]", "a port"),
         ('serial = ["a"', "a port"),
+        ('serial = "tty://GS0"', "a port"),
         ("led_pin = 17", "both on GPIO 17"),
         ("button_pin = 4", "set twice"),
         ("[links]", "name = value"),
@@ -59,8 +60,13 @@ def test_a_mistake_names_its_line_and_the_fix(path, line, words):
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [(None, "No such file"), ("ble = true".encode("utf-16"), "UTF-8"), (b"#" * 10**5, "64 kB")],
-    ids=["missing", "utf-16", "huge"],
+    [
+        (None, "No such file"),
+        ("ble = true".encode("utf-16"), "UTF-8"),
+        (b"#" * 10**5, "64 kB"),
+        (b"\n", "no settings"),
+    ],
+    ids=["missing", "utf-16", "huge", "empty"],
 )
 def test_an_unreadable_file_leaves_the_fallback(path, content, words):
     if content:
