@@ -13,11 +13,11 @@ from edge.errors import AudioError
 RATE = 16_000
 LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
 MOST_CHANNELS = 32
-_READ_SAMPLES = 1 << 17  # over all channels, so that memory does not grow with their number
-_SWITCH_RATIO = 10  # another channel takes over once it has carried this many times the energy
+_SWITCH_RATIO = 2  # another channel takes over once it has carried this many times the energy
 _CHOICE_RATE = 10  # channels are compared this many times a second
 
 Samples = NDArray[np.float32]
+_FLOAT32 = np.dtype(np.float32)
 _EMPTY: Samples = np.empty(0, np.float32)
 
 
@@ -33,7 +33,7 @@ class Converter:
             raise AudioError(
                 f"its sample rate is {rate} Hz; record at {LOWEST_RATE} to {HIGHEST_RATE} Hz"
             )
-        self._channels = channels
+        self.channels = channels
         self._step = rate // _CHOICE_RATE
         self._held: Samples = np.empty((0, channels), np.float32)
         self._energy = np.zeros(channels)
@@ -45,8 +45,8 @@ class Converter:
             self._resampler = soxr.ResampleStream(rate, RATE, 1)
 
     def convert(self, block: ArrayLike) -> Samples:
-        samples = _to_float(np.asarray(block)).reshape(-1, self._channels)
-        if self._channels == 1:
+        samples = _to_float(np.asarray(block)).reshape(-1, self.channels)
+        if self.channels == 1:
             return self._resample(samples[:, 0])
         if len(self._held):
             samples = np.concatenate([self._held, samples])
@@ -57,7 +57,8 @@ class Converter:
 
     def flush(self) -> Samples:
         """What is still held back at the end of the stream."""
-        return self._resample(self._choose(self._held), last=True)
+        held, self._held = self._held, self._held[:0]
+        return self._resample(self._choose(held) if len(held) else _EMPTY, last=True)
 
     def _choose(self, step: Samples) -> Samples:
         self._energy += _energy(step)
@@ -98,7 +99,7 @@ def _to_float(samples: NDArray[Any]) -> Samples:
     )
 
 
-def as_columns(samples: ArrayLike) -> Samples:
+def _as_columns(samples: ArrayLike) -> Samples:
     """A caller's array as float32 `[n, channels]`, whichever way round its axes came."""
     array = _to_float(np.asarray(samples))
     if array.ndim == 1:
@@ -110,61 +111,50 @@ def as_columns(samples: ArrayLike) -> Samples:
     return array
 
 
+class Intake:
+    """A caller's 16 kHz blocks, of floats or integers and any channels, as the core takes them."""
+
+    def __init__(self) -> None:
+        self._converter = Converter(RATE, 1)
+
+    def convert(self, block: ArrayLike) -> Samples:
+        # The usual case, which at 100 ms a block is worth a path of its own.
+        if type(block) is np.ndarray and block.strides == (4,) and block.dtype == _FLOAT32:
+            return block
+        columns = _as_columns(block)
+        if columns.shape[1] != self._converter.channels:
+            self._converter = Converter(RATE, columns.shape[1])
+        return self._converter.convert(columns)
+
+    def flush(self) -> Samples:
+        return self._converter.flush()
+
+
 def as_samples(samples: ArrayLike) -> Samples:
-    """A caller's whole 16 kHz clip (floats or integers, any channels) as the core takes it."""
-    columns = as_columns(samples)
-    converter = Converter(RATE, columns.shape[1])
-    head, tail = converter.convert(columns), converter.flush()
+    """A caller's whole clip as the core takes it."""
+    intake = Intake()
+    head, tail = intake.convert(samples), intake.flush()
     return np.concatenate([head, tail]) if len(tail) else head
 
 
 def stream_audio(path: str | os.PathLike[str]) -> Iterator[Samples]:
     """A WAV, FLAC, Ogg or MP3 file as blocks of 16 kHz samples, in flat memory."""
-    import soundfile
+    from edge.audio_file import open_audio  # a wearable never loads the decoders
 
-    try:
-        # Opened here because libsndfile reports a missing file as "System error".
-        with (
-            open(path, "rb") as raw,  # noqa: PTH123
-            soundfile.SoundFile(raw.fileno(), closefd=False) as file,
-        ):
+    with open_audio(path) as file:
+        try:
             converter = Converter(file.samplerate, file.channels)
-            if file.samplerate < RATE:
-                warnings.warn(
-                    f"{path} is narrow-band ({file.samplerate} Hz): its pitch holds, but MCEP0, "
-                    "peak slope and centre of gravity compare only with audio of the same band",
-                    stacklevel=2,
-                )
-            for block in _read_blocks(file, path):
-                yield converter.convert(block)
-            yield converter.flush()
-    except OSError as error:
-        raise AudioError(f"cannot read {path}: {error.strerror}; check the path") from error
-    except soundfile.LibsndfileError as error:
-        raise AudioError(
-            f"cannot read {path} as audio: {error.error_string.rstrip('.')}; "
-            "save it as WAV, FLAC, Ogg or MP3"
-        ) from error
-    except AudioError as error:
-        raise AudioError(f"cannot use {path}: {error}") from error
-
-
-def _read_blocks(file: Any, path: str | os.PathLike[str]) -> Iterator[NDArray[Any]]:
-    import soundfile
-
-    # NumPy converts 16-bit samples several times faster than libsndfile does.
-    dtype = "int16" if file.subtype == "PCM_16" else "float32"
-    size = _READ_SAMPLES // file.channels
-    read = 0
-    try:
-        while len(block := file.read(size, dtype, always_2d=True)):
-            read += len(block)
-            yield block
-    except soundfile.LibsndfileError:
-        if not read:
-            raise
-        seconds = read / file.samplerate
-        warnings.warn(f"{path} is damaged after {seconds:.1f} s; using that much", stacklevel=2)
+        except AudioError as error:
+            raise AudioError(f"cannot use {path}: {error}") from error
+        if file.samplerate < RATE:
+            warnings.warn(
+                f"{path} is narrow-band ({file.samplerate} Hz): its pitch holds, but MCEP0, peak "
+                "slope, effort and centre of gravity compare only with audio of the same band",
+                stacklevel=2,
+            )
+        for block in file.read_to_end():
+            yield converter.convert(block)
+        yield converter.flush()
 
 
 def read_audio(path: str | os.PathLike[str]) -> Samples:

@@ -6,8 +6,7 @@
 
 enum { BLOCK_SAMPLES = VSE_BLOCK * VSE_HOP };
 
-static const vse_frame UNMEASURED = {0,   NAN, NAN, NAN, NAN, NAN, NAN,
-                                     NAN, NAN, NAN, NAN, NAN, NAN, 0};
+static const vse_frame UNMEASURED = {0, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, 0};
 
 size_t vse_size(void) {
     return sizeof(vse_core) + _Alignof(vse_core) - 1;

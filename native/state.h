@@ -59,7 +59,7 @@ struct vse_core {
     int64_t blocks, awake_blocks;
     int blocks_to_sleep;
     bool was_awake;
-    float dc, level_db, noise_db;
+    float dc, level_db;
 
     float pending[VSE_BLOCK * VSE_HOP];
     size_t pending_count;

@@ -76,7 +76,6 @@ vse_features vse_summarise(const vse_frame *frames, size_t count) {
     } m = {0};
     struct pitches pitches = {0}, i_pitches = {0};
     size_t first = count, end = 0, speech = 0;
-    float noise_db = INFINITY;
     for (size_t i = 0; i < count; i++) {
         const vse_frame *f = &frames[i];
         bool voiced = !isnan(f->f0), spoken = f->vad > SPEECH_PROBABILITY;
@@ -105,17 +104,16 @@ vse_features vse_summarise(const vse_frame *frames, size_t count) {
         }
     }
     if (pitches.count < FEWEST_VOICED) {
-        return (vse_features){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN,
+        return (vse_features){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN,
                               NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     }
     /* Silence around a clip is left out, so that a clip and its segment agree. */
     for (size_t i = first; i < end; i++) {
         add(&m.vad, frames[i].vad, 1);
         add(&m.clipped, frames[i].clipped, 1);
-        noise_db = frames[i].noise_db < noise_db ? frames[i].noise_db : noise_db;
     }
 
-    float f0 = percentile(&pitches, 0.5), level_db = 10 * log10f(mean_of(m.power));
+    float f0 = percentile(&pitches, 0.5);
     return (vse_features){
         .mcep0 = mean_of(m.mcep0),
         .peak_slope = mean_of(m.slope),
@@ -131,10 +129,9 @@ vse_features vse_summarise(const vse_frame *frames, size_t count) {
         .i_cog = mean_of(m.i_cog),
         .f0_low_st = semitones(percentile(&pitches, 0.1)),
         .f0_high_st = semitones(percentile(&pitches, 0.9)),
-        .level_db = level_db,
+        .level_db = 10 * log10f(mean_of(m.power)),
         .alpha_db = mean_of(m.alpha),
         .effort = mean_of(m.mcep0) - LN_PER_DB / 2 * mean_of(m.level),
-        .snr_db = level_db - noise_db,
         .far = mean_of(m.far),
         .noisy = mean_of(m.noisy),
         .clipped = mean_of(m.clipped),

@@ -40,11 +40,15 @@ static void fill_wavelet(struct wavelet *w, int band) {
     }
 }
 
-/* Uniform on the mel axis, whose slope is 1 / (700 + f). The end bins count half. */
+/* Uniform on the mel axis, whose slope is 1 / (700 + f). The end bins count half.
+ * Every resampler empties the top 750 Hz by its own amount, so the band below stands in for it. */
 static void fill_mel_weights(float *weights) {
+    enum { TOP_BINS = 24 };
     float sum = 0;
     for (int k = 0; k <= FFT; k++)
         sum += weights[k] = (k % FFT ? 1 : 0.5f) / (700 + k * VSE_RATE_HZ / (2.0f * FFT));
+    for (int k = FFT; k > FFT - TOP_BINS; k--)
+        weights[k - TOP_BINS] += weights[k], weights[k] = 0;
     for (int k = 0; k <= FFT; k++)
         weights[k] /= sum;
 }

@@ -53,14 +53,13 @@ typedef struct {
     float h1_h2;      /* dB */
     float cog;        /* Hz */
     float level_db;   /* dBFS */
-    float noise_db;   /* the background over the last 2 s, dBFS */
     float alpha_db;   /* energy from 1 to 4 kHz over energy below 1 kHz */
     float far;        /* probability that the voice is a distant, reverberant one */
     float noisy;      /* probability that another sound is within 10 dB of the voice */
     float clipped;    /* share of the samples that are clipped */
 } vse_frame;
 
-/* Over the voiced frames, except `vad`, `snr_db` and `clipped`. All NaN without a voice. */
+/* Over the voiced frames, except `vad` and `clipped`. All NaN without a voice. */
 typedef struct {
     float mcep0, peak_slope, vad;
     float f0, f0_st; /* median: Hz, and semitones above 27.5 Hz */
@@ -69,7 +68,7 @@ typedef struct {
     float f0_low_st, f0_high_st; /* 10th and 90th percentiles */
     float level_db, alpha_db;
     float effort; /* MCEP0 less the level, in nepers, so that gain cancels */
-    float snr_db, far, noisy, clipped;
+    float far, noisy, clipped;
     float voiced_s, speech_s;
 } vse_features;
 

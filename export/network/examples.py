@@ -17,7 +17,7 @@ from native.core import NETWORK_INPUTS, network_inputs
 FRAMES = 1024
 LENGTH = FRAMES * HOP
 TARGETS = ("speech", "voiced", "far", "noisy", "f0")
-VOICE_LIKE = ("baby-cry", "baby-cry", "dog-bark", "chainsaw", "rooster")
+VOICE_LIKE = ("baby-cry", "baby-cry", "dog-bark", "chainsaw", "helicopter", "rooster")
 
 
 @dataclass
@@ -41,12 +41,14 @@ def _at_speed(samples: Samples, speed: float) -> Samples:
     return samples if speed == 1 else np.asarray(soxr.resample(samples, RATE * speed, RATE, "LQ"))
 
 
-def _phrase(rng: Generator, speaker: Labelled, speed: float) -> Labelled:
-    """Up to a few seconds that start in a pause. A new speed makes a new voice of the speaker."""
+def _phrase(rng: Generator, speaker: Labelled, speed: float, abrupt: bool) -> Labelled:
+    """A few seconds that start in a pause, or `abrupt`ly. A new speed makes a new voice."""
     pauses = np.flatnonzero(speaker.speech == 0)
-    first = pauses[np.searchsorted(pauses, rng.integers(pauses[-1] - 700))]
-    end = first + rng.integers(40, 600)
-    if rng.random() < 0.8:
+    first = pauses[np.searchsorted(pauses, rng.integers(pauses[-1] - 1200))]
+    if abrupt:  # as when a user cuts out one vowel
+        first += int(np.argmax(speaker.voiced[first : first + 300] == 1)) + 2
+    end = first + (rng.integers(15, 60) if abrupt else rng.integers(40, 600))
+    if not abrupt and rng.random() < 0.8:
         end = min(pauses[np.searchsorted(pauses, end)], first + 900)
     samples = _at_speed(speaker.samples[first * HOP : end * HOP], speed)
     index = first + np.rint(np.arange(len(samples) // HOP) * speed).astype(int)
@@ -61,7 +63,7 @@ def _phrase(rng: Generator, speaker: Labelled, speed: float) -> Labelled:
 def _foreground(rng: Generator, sources: Sources) -> tuple[Samples, dict[str, Track]]:
     samples = np.zeros(LENGTH, np.float32)
     labels = {name: np.full(FRAMES, np.nan if name == "f0" else 0.0) for name in TARGETS}
-    kind = rng.choice(["speech", "tones", "nothing"], p=[0.85, 0.07, 0.08])
+    kind = rng.choice(["speech", "tones", "nothing"], p=[0.82, 0.07, 0.11])
     longest_pause, far_share = rng.choice([20, 80, 300]), rng.choice([0, 0, 0.4, 0.6])
     at = rng.choice([0, rng.integers(200)])
     speaker = None
@@ -75,7 +77,7 @@ def _foreground(rng: Generator, sources: Sources) -> tuple[Samples, dict[str, Tr
         if kind == "tones":
             piece = sounds.held_tone(rng, rng.choice([rng.integers(15, 80), rng.integers(80, 600)]))
         else:
-            piece = _phrase(rng, speaker, speed)
+            piece = _phrase(rng, speaker, speed, abrupt=rng.random() < (0.1 if at else 0.6))
         sound = piece.samples
         if room is not None:
             sound = at_level(reverberated(np.pad(sound, (0, 8000)), room), level_db(sound))
@@ -97,8 +99,9 @@ def _chatter(rng: Generator, sources: Sources, talkers: int) -> Samples:
 
 def _recorded(rng: Generator, sources: Sources) -> Samples:
     kind = rng.choice(VOICE_LIKE if rng.random() < 0.45 else list(sources.noises))
-    speed = rng.choice([1, sounds.log_uniform(rng, 0.7, 1.35)])
+    speed = rng.choice([1, *(sounds.log_uniform(rng, 0.6, 1.5) for _ in range(3))])
     noise = _at_speed(excerpt(rng, sources.noises[kind], int(LENGTH * speed) + 99), speed)[:LENGTH]
+    noise = noise[:: rng.choice([1, 1, -1])]
     return reverberated(noise, sources.far_room(rng)) if rng.random() < 0.2 else noise
 
 
@@ -113,15 +116,16 @@ def _background(
         "music": lambda: sounds.music(rng, LENGTH),
         "machine": lambda: sounds.machine(rng, LENGTH),
         "knocks": lambda: sounds.knocks(rng, LENGTH),
+        "cries": lambda: sounds.cries(rng, LENGTH),
         "recorded": lambda: _recorded(rng, sources),
     }
-    kind = rng.choice([*made, "chatter"], p=[0.12, 0.1, 0.07, 0.05, 0.06, 0.42, 0.18])
+    kind = rng.choice([*made, "chatter"], p=[0.09, 0.08, 0.06, 0.07, 0.05, 0.09, 0.39, 0.17])
     if kind == "chatter":
         talkers = rng.integers(1, 7)
         if talkers < 3:  # one or two distant talkers are still speech, to whoever listens for it
             labels["speech"][alone] = labels["voiced"][alone] = np.nan
         return at_level(_chatter(rng, sources, talkers), voice_db - rng.uniform(6, 24))
-    if kind == "music":
+    if kind in ("music", "machine"):  # alone, these have a pitch as a held vowel has
         labels["voiced"][alone] = np.nan
     snr_db = rng.uniform(-5, 12) if rng.random() < 0.55 else rng.uniform(12, 35)
     return at_level(made[kind](), voice_db - snr_db)  # type: ignore[no-untyped-call]

@@ -25,21 +25,48 @@ def _play(amplitudes: Track, f0: Track, rng: Generator) -> Samples:
     return np.asarray(table[(np.cumsum(f0) * (size / RATE)).astype(np.int64) % size])
 
 
+def _resonances(rng: Generator, hz: Track, formants: Track) -> Track:
+    gains = [f**2 / np.abs(f**2 - hz**2 + 1j * hz * rng.uniform(50, 150)) for f in formants]
+    return np.asarray(np.prod(gains, axis=0))
+
+
 def held_tone(rng: Generator, frames: int) -> Labelled:
-    """A vowel-like tone, whose pitch is exact and covers the whole range. It may be speech."""
-    centre = log_uniform(rng, 57, 680)
-    wobble = rng.choice([0, 0.03, 0.15]) * smooth_curve(rng, frames * HOP, 2 + frames // 20)
-    f0 = np.clip(centre * 2**wobble, 56, 700)
-    hz = centre * np.arange(1, 1 + rng.choice([1, 3, 8, 20, 130, 130, 130]))
+    """A vowel-like tone, whose pitch is exact and covers the whole range."""
+    centre, length = log_uniform(rng, 57, 680), frames * HOP
+    wobble = rng.choice([0, 0.03, 0.15]) * smooth_curve(rng, length, 2 + frames // 20)
+    jitter = rng.choice([0, 0.01]) * smooth_curve(rng, length, frames)
+    f0 = np.clip(centre * 2 ** (wobble + jitter), 56, 700)
+    hz = centre * np.arange(1, 1 + rng.choice([1, 3, 8, 20, 130, 130, 130, 130]))
     hz = hz[hz < 7800 * centre / f0.max()]
     amplitudes = (hz / centre) ** -rng.uniform(0, 2)
-    if rng.random() < 0.6:
-        for formant in rng.uniform([250, 850, 2300], [950, 2500, 3400]):
-            width = rng.uniform(50, 150)
-            amplitudes *= formant**2 / np.abs(formant**2 - hz**2 + 1j * hz * width)
-    return Labelled(
-        0.1 * _play(amplitudes, f0, rng), np.full(frames, np.nan), np.ones(frames), f0[::HOP]
-    )
+    if rng.random() < 0.7:
+        amplitudes *= _resonances(rng, hz, rng.uniform([250, 850, 2300], [950, 2500, 3400]))
+    # A low tone may be a held vowel. Nobody speaks in long, high, unchanging ones.
+    speech = np.full(frames, 0 if centre > 300 and frames > 50 else np.nan)
+    return Labelled(0.1 * _play(amplitudes, f0, rng), speech, np.ones(frames), f0[::HOP])
+
+
+def cries(rng: Generator, length: int) -> Samples:
+    """Wails, yelps and barks from a small throat. The recordings hold too few to learn from."""
+    sound = np.zeros(length, np.float32)
+    pitch, longest_s = log_uniform(rng, 280, 800), rng.choice([0.25, 1, 2])
+    formants = rng.uniform([700, 1500, 3200], [1500, 3200, 5500])
+    at = 0
+    while (at := at + int(rng.uniform(0.05, 0.7) * RATE)) < length - 800:
+        count = min(int(rng.uniform(0.3, 1) * longest_s * RATE), length - at)
+        arch = np.sin(np.linspace(0, np.pi, count) + 1e-3).clip(0) ** rng.uniform(0.2, 1)
+        tremor = rng.uniform(0, 0.08) * smooth_curve(rng, count, 2 + count // 1200)
+        roughness = rng.choice([0, 0.02, 0.08]) * smooth_curve(rng, count, count // 40)
+        f0 = pitch * 2 ** (rng.normal(0, 0.1) + rng.uniform(0, 0.5) * (arch - 0.7) + tremor)
+        hz = f0.mean() * np.arange(1, max(2, 7500 // f0.max()))
+        for shape in (arch, arch * (1 - arch)):  # the mouth opens and closes
+            timbre = _resonances(rng, hz, formants * rng.uniform(0.7, 1.2, 3))
+            timbre *= (hz / hz[0]) ** -rng.uniform(0, 1.5)
+            sound[at : at + count] += _play(timbre, f0 * 2**roughness, rng) * shape
+        breath = rng.uniform(0, 0.2) * arch * rng.normal(size=count)
+        sound[at : at + count] += breath
+        at += count
+    return sound
 
 
 def music(rng: Generator, length: int) -> Samples:

@@ -83,7 +83,7 @@ static void relate(float *input, const float *levels, float loudest) {
 /* Set the levels against the loudest and the quietest of the last two seconds. */
 static void relate_levels(vse_core *core) {
     block_values *in = core->inputs;
-    float means[BANDS], loudest = -INFINITY, noise = 0;
+    float means[BANDS], loudest = -INFINITY;
     vec top = splat(-INFINITY);
     for (int band = 0; band < BANDS; band++) {
         vec sum = {0};
@@ -101,8 +101,6 @@ static void relate_levels(vse_core *core) {
         /* The first block's earliest frames hang over the start of the stream. */
         float level = core->blocks ? means[band] : in[IN_SHAPE + band][VSE_BLOCK - 1];
         float floor = recent_least(core->band_levels[band], core->awake_blocks, level);
-        if (band > 0) /* the lowest holds rumble, which masks no speech */
-            noise += expf(floor);
         floor = floor > loudest - RANGE_LN ? floor : loudest - RANGE_LN;
         for (int lane = 0; lane < VSE_BLOCK; lane += LANES) {
             vec above = load(&in[IN_SHAPE + band][lane]) - floor;
@@ -116,7 +114,6 @@ static void relate_levels(vse_core *core) {
         relate(in[IN_PEAKS + band], &core->history.peaks[band][AHEAD], loudest + gain);
     }
     relate(in[IN_LOW_LEVEL], in[IN_LOW_LEVEL], loudest);
-    core->noise_db = DB_PER_LN * logf(noise);
 }
 
 static void find_inputs(vse_core *core) {

@@ -39,7 +39,6 @@ static void measure_lanes(vse_core *core, const struct decision *decision, int l
         frame->vad = decision->speech[i];
         frame->far = decision->far[i];
         frame->noisy = decision->noisy[i];
-        frame->noise_db = core->noise_db;
         frame->clipped = core->signal.clipped[READY + lane + i];
         f0[i] = LOWEST_PITCH_HZ * exp2f(decision->pitch_bin[i] / BINS_PER_OCTAVE);
         if (decision->voiced[i] > VOICED_PROBABILITY) {
