@@ -16,9 +16,10 @@ from firmware_bridge.journal import JournalReader
 
 _FIRST = ["seq", "run", "utc", "time_s", "kind", "wearer", "replay"]
 # Documents do not fit a cell: --json has them, and an alert's summary says what moved.
-_NESTED = {"baseline", "features", "moved"}
+# A clock event's own time is in the utc column.
+_LEFT_OUT = {"baseline", "features", "moved", "utc_s"}
 _OWN = [field.name for kind in KINDS.values() for field in fields(kind)]
-COLUMNS = [name for name in dict.fromkeys([*_FIRST, *_OWN, *VERSIONS]) if name not in _NESTED]
+COLUMNS = [name for name in dict.fromkeys([*_FIRST, *_OWN, *VERSIONS]) if name not in _LEFT_OUT]
 SEGMENT_COLUMNS = ["speaker", "label", "utc", "run", "seq", "replay", "start_s", "score", *VERSIONS]
 
 

@@ -17,6 +17,8 @@ from edge.device.sources import Microphone, Replay
 from edge.model import load_model
 from edge.state import StateFolder, add_state_argument
 
+STOP_WITHIN_S = 15
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -90,12 +92,14 @@ def _settings(args: argparse.Namespace) -> tuple[Settings, list[str]]:
 
 
 def _stop_on_signals(service: Service, stack: ExitStack) -> None:
-    """The first signal ends the run in good order. A second one ends it at once."""
+    """End the run in good order, or by force if it is stuck on a pipe that nobody reads."""
 
-    def stop(number: int, _: object) -> None:
-        service.stopping = True
-        signal.signal(number, signal.SIG_DFL)
+    def stop(*_: object) -> None:
+        if not service.stopping:
+            service.stopping = True
+            signal.alarm(STOP_WITHIN_S)
+            stack.callback(signal.alarm, 0)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
             stack.callback(signal.signal, number, signal.signal(number, stop))

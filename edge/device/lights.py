@@ -24,19 +24,19 @@ SIGNALS = {
 class Lights:
     def __init__(self) -> None:
         self._state = ""
-        self._signal = ""
-        self._since_s = 0.0
+        self._slots = ""  # what is left of the pattern being shown
+        self._answering = False
+        self._due_s = 0.0
+        self._lit = False
 
-    def play(self, signal: str, now_s: float) -> None:
-        self._signal, self._since_s = SIGNALS[signal], now_s
+    def play(self, signal: str) -> None:
+        self._slots, self._answering = SIGNALS[signal], True
 
     def lit(self, state: str, now_s: float) -> bool:
-        """Whether the LED is on. A new state's pattern starts at once, from its beginning."""
-        # Rounded, because calls come about one slot apart and must not skip a slot by jitter.
-        slot = round((now_s - self._since_s) / SLOT_S)
-        if slot < len(self._signal):
-            return self._signal[slot] == "#"
-        if self._signal or state != self._state:
-            self._state, self._signal, self._since_s, slot = state, "", now_s, 0
-        pattern = STATES[state]
-        return pattern[slot % len(pattern)] == "#"
+        """Whether the LED is on. A late call stretches the pattern, and never drops a blink."""
+        if now_s >= self._due_s:
+            if not self._slots or (state != self._state and not self._answering):
+                self._state, self._slots, self._answering = state, STATES[state], False
+            self._lit, self._slots = self._slots[0] == "#", self._slots[1:]
+            self._due_s = now_s + 0.8 * SLOT_S  # Calls come a slot apart, give or take.
+        return self._lit

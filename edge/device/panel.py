@@ -117,7 +117,7 @@ class Panel:
         return [gesture for at in positions if (gesture := self._gestures.update(*at))]
 
     def play(self, signal: str) -> None:
-        self._lights.play(signal, time.monotonic())
+        self._lights.play(signal)
 
     def show(self, state: str) -> None:
         if self._led:

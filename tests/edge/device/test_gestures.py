@@ -42,8 +42,8 @@ def test_no_run_of_bumps_recalibrates_or_opens_pairing(seconds):
     assert not {Gesture.CALIBRATE, Gesture.PAIR} & set(gestures(*seconds))
 
 
-def shown(lights, state, start_s, slots):
-    return "".join(" #"[lights.lit(state, start_s + slot / 10)] for slot in range(slots))
+def shown(lights, state, start_s, slots, step_s=0.1):
+    return "".join(" #"[lights.lit(state, start_s + slot * step_s)] for slot in range(slots))
 
 
 def test_every_state_looks_different_and_shows_at_once():
@@ -54,6 +54,10 @@ def test_every_state_looks_different_and_shows_at_once():
 
 def test_a_signal_plays_once_and_the_state_returns():
     lights = Lights()
-    lights.play("failure", 50.0)
+    lights.play("failure")
     expected = SIGNALS["failure"] + STATES["muted"] * 2
     assert shown(lights, "muted", 50.0, len(expected)) == expected
+
+
+def test_a_slow_loop_drops_no_blink():
+    assert shown(Lights(), "muted", 0.0, 100, step_s=0.17) == STATES["muted"] * 2

@@ -23,7 +23,8 @@ def test_written_settings_read_back_also_after_notepad(path, settings, encoding,
 
 def test_loose_spellings_that_mean_one_thing(path):
     path.write_text(
-        'Wearer = 7\n  LED-pin=\xa0"27" # red\nsensitivity = "High "\nserial = [\n "a", # USB\n "b",\n]\n'
+        'Wearer = 7\n  LED-pin=\xa0"27" # red\nsensitivity = "High "\n'
+        'serial = [\n "a", # USB\n "b",\n]\n'
     )
     assert read_settings(path) == Settings("7", sensitivity="high", serial=("a", "b"), led_pin=27)
 
