@@ -13,7 +13,6 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
-import skops.io
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -22,6 +21,7 @@ from edge.errors import EdgeError, ModelError
 from edge.features import VERSIONS
 from edge.files import write_atomically
 from edge.model_metadata import Metadata
+from export.feature_names import device_name
 
 _ATTRIBUTE = "voice_stress_edge_"
 _PICKLES = (".joblib", ".pkl", ".pickle")
@@ -53,6 +53,8 @@ class SourceModel:
         return np.asarray(both[:, self.stress_column], float)
 
     def save(self, path: Path) -> None:
+        import skops.io  # Here, since it takes a second to import all of scikit-learn.
+
         setattr(self.estimator, _ATTRIBUTE, self.metadata.to_json())
         write_atomically(path, skops.io.dumps(self.estimator, compression=zipfile.ZIP_DEFLATED))
 
@@ -86,12 +88,6 @@ def load_source(path: Path, features: Sequence[str] | None = None) -> SourceMode
     names = _feature_names(path, known.features, features, simplify(estimator).n_features_in_)
     versions = {name: known.versions.get(name, VERSIONS.get(name, 0)) for name in names}
     return SourceModel(estimator, Metadata(names, versions, known.rule, known.trained_on))
-
-
-def device_name(name: str) -> str:
-    """A device feature typed in any letter case, as the device spells it. Others stay as typed."""
-    name = name.strip()
-    return name.casefold() if name.casefold() in VERSIONS else name
 
 
 def as_input(estimator: Any, rows: NDArray[Any]) -> Any:
@@ -152,6 +148,8 @@ def _read(path: Path) -> Any:
     try:
         if suffix in _PICKLES:
             return joblib.load(path)
+        import skops.io
+
         unknown = skops.io.get_untrusted_types(file=path)
         if foreign := [name for name in unknown if not _is_trusted(name)]:
             raise ModelError(

@@ -86,7 +86,8 @@ def _run(args: argparse.Namespace) -> None:
     if args.report:
         check_output(args.report, ".html", ".htm")
     with needs_extra("train"):
-        from export.training.corpus import too_few
+        from edge.features import VERSIONS
+        from export.training.corpus import some, too_few
         from export.training.fitting import Recipe, classifier_named
         from export.training.manifest import read_input
         from export.training.study import run_study
@@ -116,6 +117,8 @@ def _run(args: argparse.Namespace) -> None:
         model = study.fit(args.input.name)
         model.save(args.output)
         summary["features"] = list(model.metadata.features)
+        if foreign := [name for name in summary["features"] if name not in VERSIONS]:
+            notify(f"the device does not compute {some(foreign)}: this model will not export")
     summary["notices"] = notices
     if args.report:
         from export.training.report import write_report

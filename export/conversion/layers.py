@@ -106,7 +106,10 @@ def _decision(model: Any) -> Chain:
     if hasattr(model, "coef_") and hasattr(model, "decision_function"):
         return [Dense(np.reshape(model.coef_, (-1, 1)), np.reshape(model.intercept_, 1))]
     if isinstance(model, SVC | NuSVC):
-        return [*_kernel(model), Dense(model.dual_coef_.T, model.intercept_)]
+        # Stored class by class, the sum climbs high and falls back, which costs float32 its digits.
+        mixed = np.random.default_rng(0).permutation(len(model.support_vectors_))
+        kernel = _kernel(model, model.support_vectors_[mixed].T)
+        return [*kernel, Dense(model.dual_coef_.T[mixed], model.intercept_)]
     raise NoLayersError(type(model).__name__)
 
 
@@ -114,8 +117,8 @@ def _preparation(pipeline: Pipeline) -> Chain:
     return [_affine_map(step) for _, step in simplify(pipeline).steps[:-1]]
 
 
-def _kernel(svm: SVC | NuSVC) -> Chain:
-    vectors, gamma = svm.support_vectors_.T, svm._gamma  # The number that "scale" stood for.
+def _kernel(svm: SVC | NuSVC, vectors: Array) -> Chain:
+    gamma = svm._gamma  # The number that "scale" stood for.
     if svm.kernel == "rbf":
         # -g|x - s|^2 = 2g x.s - g|x|^2 - g|s|^2, in one product.
         weights = gamma * np.vstack([2 * vectors, -np.ones_like(vectors)])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from edge.errors import EdgeError
-from export.training.sheet import key
+from export.feature_names import key
 
 FEWEST_SPEAKERS = 3
 FEWEST_PAIRS = 6

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from export.training.examples import Examples, Mask
-from export.training.fitting import LINEAR, Fitter, Recipe, credit
+from export.training.fitting import LINEAR, CannotFitError, Fitter, Recipe, credit
 from export.training.parallel import run_all
 
 FOLDS = 10
@@ -67,12 +67,9 @@ def cross_validate(
     """Test each recipe on 10 folds by speaker. Selection and tuning happen inside each fold."""
     tests = list(examples.folds(FOLDS))
     quick = all(recipe.classifier == LINEAR and not recipe.select for recipe in recipes.values())
-    folds = run_all(
-        f"Testing {'pairs' if examples.paired else 'single segments'}",
-        _test_fold,
-        [(examples, test, recipes) for test in tests],
-        1 if quick else jobs,
-    )
+    title = f"Testing {'pairs' if examples.paired else 'single segments'}"
+    tasks = [(examples, test, recipes) for test in tests]
+    folds = list(run_all(title, _test_fold, tasks, 1 if quick else jobs))
     outcomes = {}
     for name in recipes:
         margins = np.zeros(len(examples.y))
@@ -89,6 +86,9 @@ def _test_fold(
     examples = examples.filled_from(examples[~test])
     fitter, results = Fitter(examples[~test]), {}
     for name, recipe in recipes.items():
-        fitted = fitter.fit(recipe)
-        results[name] = fitted.margins(examples[test]), len(fitted.features)
+        try:
+            fitted = fitter.fit(recipe)
+            results[name] = fitted.margins(examples[test]), len(fitted.features)
+        except CannotFitError:  # It scores as a guess would, and the other rows go on.
+            results[name] = np.zeros(test.sum()), 0
     return results

@@ -43,10 +43,10 @@ class Examples:
 
     def folds(self, count: int) -> Iterator[Mask]:
         """Each fold's test rows. No speaker is in two folds."""
-        speakers = np.random.default_rng(0).permutation(np.unique(self.speaker))
+        speakers = np.random.default_rng(0).permutation(np.unique(self.speaker)).tolist()
         # Speakers with one class are dealt out evenly, so that every training set has both.
         means = pd.Series(self.y).groupby(self.speaker).mean()
-        speakers = sorted(speakers, key=lambda s: means[s] if means[s] in (0, 1) else 0.5)
+        speakers.sort(key=lambda s: means[s] if means[s] in (0, 1) else 0.5)
         for fold in range(min(count, len(speakers))):
             yield np.isin(self.speaker, speakers[fold::count])
 

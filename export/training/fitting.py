@@ -24,6 +24,10 @@ _MOST_SEARCH_ROWS = 600
 _INNER_FOLDS = 3
 
 
+class CannotFitError(EdgeError):
+    """Boosting refuses features that tell nothing, and other solvers break down on them."""
+
+
 @dataclass(frozen=True)
 class Recipe:
     """`select` is a ranking method, "best" for whichever does best, or None for all `features`."""
@@ -44,9 +48,12 @@ class Fitted:
     def margins(self, examples: Examples) -> NDArray[np.float64]:
         """Positive for stress, and zero for no opinion."""
         x = examples.only(self.features).x
-        if hasattr(self.estimator, "decision_function"):
-            return np.asarray(self.estimator.decision_function(x))
-        return np.asarray(self.estimator.predict_proba(x)[:, 1] - 0.5)
+        with np.errstate(all="ignore"):  # A feature that never varied gives NaN.
+            if hasattr(self.estimator, "decision_function"):
+                margins = self.estimator.decision_function(x)
+            else:
+                margins = self.estimator.predict_proba(x)[:, 1] - 0.5
+        return np.asarray(np.nan_to_num(margins))
 
 
 def classifier_named(typed: str, tune: bool) -> str:
@@ -106,11 +113,16 @@ class Fitter:
 def _fit(
     classifier: Classifier, examples: Examples, settings: Settings, probabilities: bool = False
 ) -> Fitted:
-    pipeline = classifier.build(*examples.x.shape, settings)
+    pipeline = classifier.build(len(examples.y), len(examples.names), settings)
     if probabilities and not hasattr(pipeline, "predict_proba"):
         splits = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in examples.folds(5)]
         pipeline.steps[-1] = "svm", CalibratedClassifierCV(pipeline[-1], cv=splits, ensemble=False)
-    return Fitted(pipeline.fit(examples.x, examples.y), examples.names, settings)
+    try:
+        return Fitted(pipeline.fit(examples.x, examples.y), examples.names, settings)
+    except (ValueError, IndexError) as error:
+        raise CannotFitError(
+            f"cannot fit {classifier.description} to these features: choose another --classifier"
+        ) from error
 
 
 def _grid_search(classifier: Classifier, examples: Examples) -> Settings:
@@ -133,7 +145,7 @@ def _inner_accuracy(classifier: Classifier, examples: Examples, settings: Settin
     for test in sample.folds(_INNER_FOLDS):
         try:
             fitted = _fit(classifier, sample[~test], settings)
-        except ValueError:  # One class only, or a grid point where the solver breaks down.
+        except CannotFitError:
             continue
         right += credit(fitted.margins(sample[test]), sample.y[test]).sum()
     return right / len(sample.y)

@@ -14,17 +14,21 @@ import soundfile
 
 from edge.errors import EdgeError
 from edge.features import VERSIONS
-from export.source_model import device_name
+from export.feature_names import device_name, key
 from export.training.corpus import Corpus, some, too_few
 from export.training.measuring import CLIP_S
-from export.training.sheet import Sheet, key, read_sheet
+from export.training.sheet import Sheet, read_sheet
 
 LABELS = ("neutral", "stress")
 _SEXES = {"f": "female", "w": "female", "woman": "female", "m": "male", "man": "male"}
 _DESCRIPTIVE = ("speaker", "label", "sex", "task", "phase")
 # Numbers that say when, or what a model thought, and not how the voice sounded.
-_BOOKKEEPING = {"start_s", "end_s", "duration_s", "time_s", "utc", "run", "seq", "score"}
-_BOOKKEEPING |= {"start", "end", "frametime", "frameindex", "unnamed:_0", "#", ""}
+_BOOKKEEPING = {
+    *("utc", "run", "seq", "replay", "time_s", "score"),  # edge log
+    *("start_s", "end_s", "duration_s", "speech_s"),
+    *("start", "end", "frametime", "frameindex"),  # openSMILE
+    *("", "#", "unnamed:_0"),  # row numbers
+}
 
 Notify = Callable[[str], None]
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
 from edge.analysis import find_segments, measure
 from edge.audio import RATE, Samples, read_audio, stream_audio
@@ -15,13 +15,10 @@ SHORTEST_S = 0.5
 Rows = list[list[float]]
 
 
-def measure_spans(
-    path: str, spans: Sequence[Sequence[float]], stamp: object = None
-) -> tuple[list[Rows], list[str]]:
+def measure_spans(path: str, spans: Sequence[Sequence[float]]) -> tuple[list[Rows], list[str]]:
     """Each span's segments, as rows of start_s, duration_s and the features; and any warnings.
 
-    A span is (start_s, duration_s), and a NaN start means the whole file. `stamp` is what the
-    cache tells a changed file by.
+    A span is (start_s, duration_s), and a NaN start means the whole file.
     """
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -44,7 +41,7 @@ def _span(samples: Samples, start_s: float, duration_s: float) -> Rows:
     return [] if math.isnan(clip["f0"]) else [[start_s, duration_s, *(clip[n] for n in VERSIONS)]]
 
 
-def _segments(audio: Samples | Iterable[Samples], start_s: float) -> Rows:
+def _segments(audio: Samples | Iterator[Samples], start_s: float) -> Rows:
     segments = find_segments(audio)
     segments["start_s"] += start_s
     kept = segments[segments["speech_s"] >= SHORTEST_S]

@@ -1,6 +1,6 @@
 """Long work goes through joblib, so `joblib.parallel_config` can move it to a cluster."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
@@ -10,7 +10,7 @@ from rich.progress import track
 T = TypeVar("T")
 
 
-def run_all(title: str, work: Callable[..., T], tasks: Sequence[Any], jobs: int) -> list[T]:
+def run_all(title: str, work: Callable[..., T], tasks: Sequence[Any], jobs: int) -> Iterable[T]:
     """`work(*task)` for each task, in order, under a progress bar on stderr."""
     results = Parallel(jobs, return_as="generator")(delayed(work)(*task) for task in tasks)
-    return list(track(results, title, total=len(tasks), console=Console(stderr=True)))
+    return track(results, title, total=len(tasks), console=Console(stderr=True))

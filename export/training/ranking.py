@@ -28,7 +28,8 @@ def mrmr(x: Table, y: Labels) -> list[int]:
     """Most information about the class for the least shared with those before: the quotient."""
     bins = (stats.rankdata(x, axis=0) - 1) * _BINS // len(x)
     information = _mutual_information(np.column_stack([bins, y]).astype(int))
-    relevance, order = information[-1, :-1], []
+    relevance = information[-1, :-1]
+    order: list[int] = []
     redundancy = np.full(x.shape[1], 1e-9)
     for _ in range(x.shape[1]):
         quotient = relevance / redundancy

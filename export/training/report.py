@@ -11,7 +11,10 @@ from edge.report.page import BLUE, GREEN, GREY, ORANGE, WIDTH, drawing, picture,
 from export.training.classifiers import TABLE_III
 from export.training.study import CHOSEN, Study
 
-_MODE_COLOURS = {"paired": BLUE, "unpaired": GREY}
+_DOTS: dict[str, dict[str, Any]] = {
+    "paired": {"color": BLUE, "markersize": 4},
+    "unpaired": {"color": GREY, "markersize": 7, "fillstyle": "none"},
+}
 _MOST_NAMED = 100  # speakers along an axis
 
 
@@ -54,7 +57,7 @@ def _speakers(summary: dict[str, Any]) -> Figure:
     speakers = sorted(by_mode["unpaired"], key=lambda speaker: first.get(speaker, 2))
     for mode, accuracy in reversed(by_mode.items()):
         values = [accuracy.get(speaker, float("nan")) for speaker in speakers]
-        axes.plot(values, "o", markersize=4, color=_MODE_COLOURS[mode], label=mode)
+        axes.plot(values, "o", label=mode, **_DOTS[mode])
     axes.axhline(0.5, linestyle=":", color=GREY)
     named = [speaker[:16] for speaker in speakers] if len(speakers) <= _MOST_NAMED else []
     axes.set_xticks(range(len(named)), named, rotation=90, fontsize=7)

@@ -4,15 +4,19 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from edge.errors import EdgeError
+from export.feature_names import key
 
 _SEPARATORS = ",;\t|"
+_MOST_MB = 200
 _HEADER_WITHIN = 50  # rows
+_LARGEST = 1e30  # Past it lie infinity, and the stand-ins for it that tools write.
 # How spreadsheets, R, pandas and Praat write a missing value.
 _MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--", "#div/0!"}
 _THOUSANDS = r"[+-]?[1-9]\d{{0,2}}(?:[{marks}]\d{{3}})+"
@@ -34,9 +38,10 @@ class Sheet:
 
     def column(self, name: str) -> dict[int, str]:
         """A column's cells by row, whatever the header's letter case. Empty cells if absent."""
-        keys = [key(title) for title in self.header]
-        at = keys.index(key(name)) if key(name) in keys else math.inf
-        return {row: cells[int(at)] if at < len(cells) else "" for row, cells in self.rows.items()}
+        at = next((at for at, title in enumerate(self.header) if key(title) == key(name)), None)
+        if at is None:
+            return dict.fromkeys(self.rows, "")
+        return {row: cells[at] if at < len(cells) else "" for row, cells in self.rows.items()}
 
     def has(self, name: str) -> bool:
         return key(name) in map(key, self.header)
@@ -52,7 +57,7 @@ class Sheet:
             value = float(cell.replace(self._decimal_mark, "."))
         except ValueError:
             return None
-        return value if math.isfinite(value) else math.nan
+        return value if abs(value) < _LARGEST else math.nan
 
     @cached_property
     def _decimal_mark(self) -> str:
@@ -69,14 +74,13 @@ class Sheet:
         return "," if commas and self.separator != "," else "."
 
 
-def key(title: str) -> str:
-    """What two spellings of a column's name have in common."""
-    return re.sub(r"[\s_-]+", "_", title.casefold())
-
-
 def read_sheet(path: Path, required: set[str]) -> Sheet:
     """Read the table under the first row that names every `required` column."""
-    text = path.read_text("utf-8-sig", errors="backslashreplace")
+    if path.stat().st_size > _MOST_MB * 10**6:
+        raise EdgeError(
+            f"{path} is over {_MOST_MB} MB: give a row for each segment, not each frame"
+        )
+    text = unicodedata.normalize("NFC", path.read_text("utf-8-sig", errors="backslashreplace"))
     for separator in _SEPARATORS:
         try:
             if sheet := _read(text, separator, required):

@@ -10,6 +10,7 @@ import pandas as pd
 from edge.errors import EdgeError
 from edge.features import VERSIONS
 from edge.model_metadata import Metadata
+from export.feature_names import key
 from export.source_model import SourceModel
 from export.training import ranking
 from export.training.classifiers import TABLE_III
@@ -17,7 +18,6 @@ from export.training.corpus import Corpus, pair_counts, some, too_few
 from export.training.evaluation import FOLDS, Outcome, cross_validate
 from export.training.examples import Examples, paired, unpaired
 from export.training.fitting import Fitter, Recipe
-from export.training.sheet import key
 from export.training.vowels import compare_vowels
 
 CHOSEN = "this model"
@@ -130,7 +130,7 @@ def run_study(
     else:
         modes = {"paired": paired(corpus, most_pairs)} | modes
         if alone := [name for name, count in pair_counts(corpus.segments).items() if not count]:
-            notify(f"left out of pairing, with one class only: speaker {some(alone)}")
+            notify(f"left out of pairing, for want of neutral or stress speech: {some(alone)}")
     outcomes = {mode: cross_validate(examples, recipes, jobs) for mode, examples in modes.items()}
     return Study(corpus, recipe, outcomes)
 

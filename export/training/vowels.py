@@ -49,7 +49,7 @@ def compare_vowels(corpus: Corpus) -> list[dict[str, Any]]:
         if not set(names) <= set(every.names):
             continue
         examples = every.only(names)
-        examples = examples[~np.isnan(examples.x).any(axis=1)]
+        examples = examples[np.isnan(examples.x).sum(axis=1) == 0]
         if min(len(set(examples.speaker[examples.y == y])) for y in (0, 1)) < 2:
             continue
         for name, prototype in _CLASSIFIERS.items():

@@ -76,7 +76,8 @@ def test_the_default_model_is_antisymmetric_and_keeps_known_signs(train, tmp_pat
 
 
 @pytest.mark.parametrize("options", [[], ["--classifier", "svm5", "--select"]])
-def test_noise_scores_near_half_even_with_many_features_to_choose_from(train, options):
+def test_noise_scores_near_half_even_with_many_features_to_choose_from(train, options, monkeypatch):
+    monkeypatch.setattr(evaluation, "FOLDS", 3)
     rows = table(speakers=40, each=2, effect=0)
     noise = np.random.default_rng(1).normal(size=(len(rows), 40))
     result = train(rows.join(pd.DataFrame(noise).add_prefix("x")), *options)
@@ -155,6 +156,12 @@ def test_the_full_comparison_and_its_report(train, tmp_path):
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="(.*?)"', page))
 
 
+def test_a_classifier_that_cannot_be_fitted_scores_as_a_guess_and_is_not_saved(train, refusal):
+    rows = table(speakers=3, each=2)[["speaker", "label"]].assign(age=np.repeat([20, 30, 40], 4))
+    assert train(rows, "--classifier", "ENS1")["pair_accuracy"] == 0.5
+    assert "cannot fit boosted trees" in refusal(rows, "--classifier", "ENS1")
+
+
 def test_a_selected_and_tuned_svm_is_saved_with_probabilities(train, tmp_path):
     options = "--classifier", "SVM5", "--select", "--tune", "-o", tmp_path / "m.skops"
     result = train(table(speakers=4, each=3), *options)
@@ -172,6 +179,7 @@ SPREADSHEET_FORMS = {
         "\ufeffStudy 1, by speaker\r\n\r\n" + rows.to_csv(index=False, lineterminator="\r\n,,\r\n")
     ),
     "capitals": lambda rows: rows.to_csv(index=False).upper(),
+    "words for headings": lambda rows: rows.to_csv(index=False).replace("_", " "),
     "spaces": lambda rows: rows.to_csv(index=False).replace(",", " , "),
     "thousands": lambda rows: rows.assign(cog=rows.cog.map("{:,}".format)).to_csv(index=False),
     "row numbers": lambda rows: rows.to_csv(),

@@ -1,0 +1,52 @@
+"""`edge report`: state folders as one HTML page."""
+
+import argparse
+import sys
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from edge.errors import EdgeError
+from edge.state import StateFolder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folders",
+        type=Path,
+        nargs="*",
+        metavar="DIR",
+        help="state folders of `edge run` or `edge-link sync` (default: your user data folder)",
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FILE", help="the .html page to write"
+    )
+    parser.add_argument(
+        "--model", help="re-score the stored features with this model file, or built-in model"
+    )
+    parser.add_argument(
+        "--timezone",
+        metavar="ZONE",
+        help="where the wearers live, such as Europe/Athens (default: this computer's zone)",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    # `edge report -o study/*` would otherwise write over something.
+    if args.output.suffix.lower() not in (".html", ".htm"):
+        raise EdgeError(f"cannot write {args.output}: end its name in .html")
+    folders = args.folders or [StateFolder().path]
+    if missing := [folder for folder in folders if not folder.exists()]:
+        raise EdgeError(f"there is no folder {missing[0]}: check its name")
+    try:
+        zone = ZoneInfo(args.timezone) if args.timezone else None
+    except (KeyError, ValueError, OSError):
+        raise EdgeError(f"unknown time zone {args.timezone}: name one like Europe/Athens") from None
+    try:
+        from edge.report.study import write_report
+    except ModuleNotFoundError as error:
+        raise EdgeError(
+            f'{error.name} is not installed: run pip install ".[report]" in the project\'s folder'
+        ) from error
+    # A pattern such as study/* also matches the notes and reports kept beside the folders.
+    write_report([f for f in folders if f.is_dir()] or folders, args.output, zone, args.model)
+    print(f"Wrote {args.output}", file=sys.stderr)

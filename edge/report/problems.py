@@ -1,0 +1,53 @@
+"""Which devices look broken. Each day is judged alone, so that a good week hides nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from edge.report.lanes import Lane
+from firmware_bridge.events import Health, Notice, Start, State
+
+_LONG_S = 600
+_DEAD_DB = -90  # A working microphone's own hiss is louder.
+_LEAST_SCORED = 0.4
+_MOST_STARTS = 10
+_LOW_DISK_MB = 50
+_HOT_C = 80
+
+
+def problems(lanes: list[Lane]) -> list[str]:
+    """What went wrong in these lanes, and when."""
+    when: dict[str, list[Lane]] = defaultdict(list)
+    for lane in lanes:
+        for problem in dict.fromkeys(_problems(lane)):
+            when[problem].append(lane)
+    return [
+        f"{problem} ({f'{len(found)} days, last ' if len(found) > 1 else ''}{found[-1].title})"
+        if found[-1].kind == "day"
+        else f"{problem} ({found[-1].title.lower()})"
+        for problem, found in when.items()
+    ]
+
+
+def _problems(lane: Lane) -> Iterator[str]:
+    minutes = [health for _, health in lane.of(Health)]
+    dead = [m for m in minutes if m.level_db is not None and m.level_db < _DEAD_DB]
+    if 60 * len(dead) >= _LONG_S:
+        yield "the microphone gives only silence"
+    if lane.seconds("gap") >= min(_LONG_S, max(lane.seconds("on") / 2, 1)):
+        yield "audio was lost"
+    if 60 * sum(minute.state == State.UNCALIBRATED for minute in minutes) >= _LONG_S:
+        yield "not calibrated"
+    # Short utterances are the wearer's habit, not the device's fault.
+    long_enough_s = lane.speech_s() - lane.speech_s("too short")
+    if long_enough_s >= _LONG_S and lane.speech_s("") < _LEAST_SCORED * long_enough_s:
+        reasons = sorted(set(lane.segments["reason"]) - {"", "too short"})
+        yield f"most speech is unscored: {max(reasons, key=lane.speech_s)}"
+    if len(lane.of(Start)) > _MOST_STARTS:
+        yield "keeps restarting"
+    if any(m.disk_free_mb is not None and m.disk_free_mb < _LOW_DISK_MB for m in minutes):
+        yield "the disk is nearly full"
+    if any((minute.temperature_c or 0) >= _HOT_C for minute in minutes):
+        yield "overheating"
+    if lane.kind == "undated":
+        yield "the clock was never set"
+    yield from (notice.message for _, notice in lane.of(Notice) if notice.fault)

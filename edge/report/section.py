@@ -1,0 +1,122 @@
+"""One wearer's part of the page, as plain values that can leave a worker process."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from pathlib import Path
+
+import numpy as np
+
+from edge.errors import EdgeError
+from edge.model import load_model
+from edge.report import figures
+from edge.report.lanes import Lane
+from edge.report.page import drawing, picture
+from edge.report.problems import problems
+from edge.report.shifts import Shift, shifts
+from edge.report.wearer import Wearer, read_wearer
+from firmware_bridge.errors import BridgeError
+from firmware_bridge.events import Alert, Mark
+
+WORN_S = 60  # of scored speech, which makes a day count as worn
+_MOST_RUNS = 20  # drawn, of the replays and undated runs
+
+
+@dataclass
+class Totals:
+    """Of everything but replays. `speech_s` is by reason for not scoring, and "" if scored."""
+
+    days_worn: int = 0
+    on_s: float = 0
+    speech_s: Counter[str] = field(default_factory=Counter)
+    alerts: int = 0
+    marks: int = 0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(**{name: value + vars(other)[name] for name, value in vars(self).items()})
+
+
+@dataclass
+class Section:
+    folder: Path
+    name: str
+    unreadable: str | None = None
+    journal_id: str | None = None
+    last_seq: int = 0
+    models: list[str] = field(default_factory=list)
+    totals: Totals = field(default_factory=Totals)
+    problems: list[str] = field(default_factory=list)
+    # Days since 1970, and titles: the last day with any event, and the last that counts as worn.
+    last_day: int | None = None
+    last_worn: tuple[int, str] | None = None
+    replays: int = 0
+    only_replays: bool = False
+    pictures: dict[str, str] = field(default_factory=dict)
+    shifts: list[Shift] = field(default_factory=list)
+    lane_titles: list[str] = field(default_factory=list)
+    alerts: list[tuple[str, Alert]] = field(default_factory=list)
+    mean_score: float | None = None
+
+
+def make_section(folder: Path, zone: tzinfo | None, model: str | None) -> Section:
+    """One folder that cannot be read must not cost a study its report."""
+    try:
+        wearer = read_wearer(folder, zone, load_model(model) if model else None)
+    except (EdgeError, BridgeError) as error:
+        return Section(folder, folder.resolve().name, unreadable=str(error))
+    days = [lane for lane in wearer.lanes if lane.kind == "day"]
+    worn = [(day.number, day.title) for day in days if day.speech_s("") >= WORN_S]
+    # A replayed file is not the wearer's voice, so it stands in only when there is nothing else.
+    described = wearer.worn or wearer.lanes[-_MOST_RUNS:]
+    moved = shifts(described, wearer.baselines)
+    scores = np.concatenate([[], *(lane.segments["score"] for lane in described)])
+    return Section(
+        folder=folder,
+        name=wearer.name,
+        journal_id=wearer.journal_id,
+        last_seq=wearer.last_seq,
+        models=wearer.models,
+        totals=sum(map(_totals, wearer.worn), Totals()),
+        problems=problems(wearer.worn),
+        last_day=days[-1].number if days else None,
+        last_worn=worn[-1] if worn else None,
+        replays=len(wearer.lanes) - len(wearer.worn),
+        only_replays=bool(wearer.lanes) and not wearer.worn,
+        pictures=_pictures(wearer, described, moved),
+        shifts=moved,
+        lane_titles=[lane.title for lane in described],
+        alerts=[
+            (f"{lane.title}, {_clock(at_s)}", alert)
+            for lane in wearer.lanes
+            for at_s, alert in lane.of(Alert)
+        ],
+        mean_score=None if np.isnan(scores).all() else float(np.nanmean(scores)),
+    )
+
+
+def _totals(lane: Lane) -> Totals:
+    return Totals(
+        days_worn=int(lane.kind == "day" and lane.speech_s("") >= WORN_S),
+        on_s=lane.seconds("on"),
+        speech_s=Counter(
+            {reason: lane.speech_s(reason) for reason in set(lane.segments["reason"])}
+        ),
+        alerts=len(lane.of(Alert)),
+        marks=len(lane.of(Mark)),
+    )
+
+
+def _pictures(wearer: Wearer, described: list[Lane], moved: list[Shift]) -> dict[str, str]:
+    pictures = {}
+    with drawing():
+        for kind in ("day", "undated", "replay"):
+            if lanes := [lane for lane in wearer.lanes if lane.kind == kind]:
+                lanes = lanes if kind == "day" else lanes[-_MOST_RUNS:]
+                pictures[kind] = picture(figures.timeline(lanes))
+        if moved:
+            pictures["voice"] = picture(figures.voice(moved, described, wearer.baselines))
+    return pictures
+
+
+def _clock(at_s: float) -> str:
+    return f"{at_s // 3600:.0f}:{at_s // 60 % 60:02.0f}:{at_s % 60 // 1:02.0f}"

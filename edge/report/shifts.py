@@ -1,0 +1,66 @@
+"""Each feature of the scored speech, against the baseline that was in force."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.baseline import Baseline
+from edge.features import DECIMALS, LABELS
+from edge.report.lanes import Lane
+
+Values = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Shift:
+    """`calm` and `spread` are the latest baseline's median and standard deviation.
+
+    The rest are differences from the baseline's median, in the feature's unit: the three
+    quartiles outside alerts and in them, and each lane's median.
+    """
+
+    title: str
+    decimals: int
+    calm: float
+    spread: float
+    outside_alerts: Values
+    in_alerts: Values
+    median_by_lane: list[float]
+
+
+def shifts(lanes: list[Lane], baselines: list[Baseline]) -> list[Shift]:
+    found = []
+    for name, (words, unit) in LABELS.items():
+        calm = [_known(baseline.features.get(name, np.empty(0))) for baseline in baselines]
+        if not calm or len(calm[-1]) < 2 or not lanes or name not in lanes[0].segments:
+            continue
+        medians = np.array([*map(_median, calm), np.nan])  # An unknown baseline is index -1.
+        by_lane = [lane.segments[name] - medians[lane.segments["baseline"]] for lane in lanes]
+        values = np.concatenate(by_lane)
+        in_alert = np.concatenate([lane.segments["in_alert"] for lane in lanes])
+        found.append(
+            Shift(
+                title=f"{words} ({unit})" if unit else words,
+                decimals=0 if unit == "Hz" else DECIMALS[name] - 1,
+                calm=_median(calm[-1]),
+                spread=max(float(calm[-1].std()), 10.0 ** -DECIMALS[name]),
+                outside_alerts=_quartiles(values[~in_alert]),
+                in_alerts=_quartiles(values[in_alert]),
+                median_by_lane=[_median(_known(values)) for values in by_lane],
+            )
+        )
+    return found
+
+
+def _known(values: Values) -> Values:
+    return values[~np.isnan(values)]
+
+
+def _quartiles(values: Values) -> Values:
+    known = _known(values)
+    return np.percentile(known, [25, 50, 75]) if len(known) else np.full(3, np.nan)
+
+
+def _median(values: Values) -> float:
+    return float(np.median(values)) if len(values) else np.nan

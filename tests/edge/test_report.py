@@ -1,0 +1,233 @@
+import re
+from dataclasses import replace
+from html import unescape
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+import edge
+from edge.cli import main
+from edge.demo import EPISODE
+from edge.report.problems import problems
+from edge.report.shifts import shifts
+from edge.report.wearer import read_wearer
+from firmware_bridge.events import (
+    Alert,
+    Clear,
+    Clock,
+    Gap,
+    Health,
+    Mark,
+    Mute,
+    Notice,
+    Segment,
+    Stop,
+)
+from tests.edge.simulated_study import MONDAY_8AM, calm_baseline, write_run, write_wearer
+
+HOUR = 3600.0
+UTC = ZoneInfo("UTC")
+
+
+@pytest.fixture(scope="module")
+def baseline():
+    return calm_baseline()
+
+
+@pytest.fixture
+def report(tmp_path):
+    def run(*arguments):
+        page = tmp_path / "report.html"
+        assert main(["report", *map(str, arguments), "-o", str(page), "--timezone", "UTC"]) == 0
+        return page.read_text()
+
+    return run
+
+
+def study_table(page):
+    """The study table's rows by wearer, each a dict by heading."""
+    table = re.search(r'<table id="study">(.*?)</table>', page, re.S)[1]
+    rows = [
+        [unescape(re.sub("<.*?>", "", cell)) for cell in re.findall("<t[dh].*?>(.*?)</t[dh]>", row)]
+        for row in table.split("<tr")
+    ]
+    headings, *rows = [row for row in rows if row and row[0]]
+    return {row[0]: dict(zip(headings, row, strict=True)) for row in rows}
+
+
+def speech(start_s, seconds, reason=None, f0_st=30.0):
+    outcome = {"reason": reason} if reason else {"score": 0.5, "features": {"f0_st": f0_st}}
+    return [
+        Segment(time_s=start_s + at + 3, start_s=start_s + at, duration_s=3.0, **outcome)
+        for at in range(0, int(seconds), 3)
+    ]
+
+
+def alert(onset_s, summary="pitch +3.1 semitones"):
+    return Alert(time_s=onset_s + 9, onset_s=onset_s, strength=0.9, moved={}, summary=summary)
+
+
+def test_a_study_totals_what_was_worn_and_leaves_replays_out(tmp_path, report, baseline):
+    a, b, c = (tmp_path / name for name in "abc")
+    first_day = [*speech(0, 1.5 * HOUR), *speech(2 * HOUR, HOUR / 2, "too noisy"), alert(100)]
+    write_run(a, [*first_day, Mark(time_s=50), Stop(time_s=4 * HOUR)], baseline=baseline)
+    write_run(a, [*speech(0, HOUR), alert(100)], replay=True)
+    write_run(b, speech(0, HOUR), wearer="P02", utc_s=MONDAY_8AM + 3 * 24 * HOUR)
+    write_run(c, [*speech(0, HOUR), alert(5)], wearer=None, replay=True)
+
+    page = report(a, b, c)
+    rows = study_table(page)
+    assert rows["P01"] == {
+        "Wearer": "P01",
+        "Wearing it": "not since Mon 02 Mar 2026",
+        "Days worn": "1",
+        "Hours on": "4.0",
+        "Hours scored": "1.5",
+        "too noisy": "25%",
+        "Alerts": "1",
+        "Marks": "1",
+        "Device": "no faults",
+    }
+    assert (rows["P02"]["Wearing it"], rows["c"]["Wearing it"]) == ("yes", "replays only")
+    assert (rows["Total"]["Hours scored"], rows["Total"]["Alerts"]) == ("2.5", "1")
+    assert page.count("<h3>Replays of files") == 2
+    assert all(url.startswith(("data:", "#")) for url in re.findall('(?:src|href)="(.*?)"', page))
+
+
+def test_days_are_local_and_spans_cross_midnight(tmp_path):
+    events = [
+        alert(1.5 * HOUR),
+        *speech(1.9 * HOUR, 0.2 * HOUR),
+        Clear(time_s=2.5 * HOUR, onset_s=1.5 * HOUR),
+        *speech(2.6 * HOUR, 30),
+        Gap(time_s=3 * HOUR, duration_s=60, reason="overrun"),
+        Mute(time_s=4 * HOUR, muted=True),
+        Health(time_s=5 * HOUR, state="muted"),  # And then the power went.
+    ]
+    write_run(tmp_path, events, utc_s=MONDAY_8AM + 12 * HOUR)  # 22:00 in Athens
+    monday, tuesday = read_wearer(tmp_path, ZoneInfo("Europe/Athens"), None).lanes
+
+    assert (monday.title, tuesday.title) == ("Mon 02 Mar 2026", "Tue 03 Mar 2026")
+    assert monday.spans == {"on": [(22 * HOUR, 24 * HOUR)], "alert": [(23.5 * HOUR, 24 * HOUR)]}
+    assert tuesday.spans == {
+        "on": [(0, 3 * HOUR)],
+        "alert": [(0, HOUR / 2)],
+        "gap": [(HOUR - 60, HOUR)],
+        "muted": [(2 * HOUR, 3 * HOUR)],
+    }
+    assert (len(monday.of(Alert)), len(tuesday.of(Alert))) == (1, 0)
+    assert monday.segments["in_alert"].all() and (~tuesday.segments["in_alert"]).sum() == 10
+
+
+def test_a_clock_put_right_in_mid_run_adds_no_days(tmp_path):
+    fix = Clock(time_s=HOUR, utc_s=MONDAY_8AM, source="receiver")
+    write_run(tmp_path, [fix, Stop(time_s=2 * HOUR)], utc_s=1000.0)
+    lanes = read_wearer(tmp_path, UTC, None).lanes
+    assert [lane.title for lane in lanes] == ["Thu 01 Jan 1970", "Mon 02 Mar 2026"]
+    assert sum(lane.seconds("on") for lane in lanes) == pytest.approx(2 * HOUR)
+
+
+def minutes(**reading):
+    return [Health(time_s=60.0 * n, **{"state": "listening"} | reading) for n in range(1, 30)]
+
+
+@pytest.mark.parametrize(
+    ("events", "problem"),
+    [
+        (minutes(level_db=-120), "the microphone gives only silence"),
+        (minutes(state="uncalibrated"), "not calibrated"),
+        (minutes(disk_free_mb=3), "the disk is nearly full"),
+        (minutes(temperature_c=85), "overheating"),
+        ([Gap(time_s=HOUR, duration_s=900, reason="unplugged")], "audio was lost"),
+        (speech(0, 900, "not the wearer"), "most speech is unscored: not the wearer"),
+        ([Notice(time_s=1, topic="disk", message="no card", fault=True)], "no card"),
+    ],
+)
+def test_one_bad_day_marks_a_device_as_broken(tmp_path, events, problem):
+    healthy = [*minutes(level_db=-55, disk_free_mb=900), *speech(0, 900, "too short")]
+    write_run(tmp_path, [*healthy, *speech(HOUR, HOUR)])
+    assert problems(read_wearer(tmp_path, UTC, None).worn) == []
+    write_run(tmp_path, events, utc_s=MONDAY_8AM + 24 * HOUR)
+    assert problems(read_wearer(tmp_path, UTC, None).worn) == [f"{problem} (Tue 03 Mar 2026)"]
+
+
+def test_a_run_with_no_clock_still_counts_and_is_drawn(tmp_path, report):
+    write_run(tmp_path / "a", speech(0, HOUR), utc_s=None)
+    page = report(tmp_path / "a")
+    row = study_table(page)["P01"]
+    assert (row["Hours scored"], row["Wearing it"]) == ("1.0", "unknown")
+    assert "clock was never set" in row["Device"] and "never learnt the time" in page
+
+
+def test_features_are_held_against_the_baseline_then_in_force(tmp_path, baseline):
+    calm = np.median(baseline.features["f0_st"])
+    higher = replace(
+        baseline, features=baseline.features | {"f0_st": baseline.features["f0_st"] + 5}
+    )
+    write_run(tmp_path, [], replay=True, baseline=baseline)
+    write_run(tmp_path, speech(0, 30, f0_st=calm + 2))
+    write_run(
+        tmp_path, speech(0, 30, f0_st=calm + 2), utc_s=MONDAY_8AM + 24 * HOUR, baseline=higher
+    )
+    wearer = read_wearer(tmp_path, UTC, edge.load_model())
+    (pitch,) = shifts(wearer.worn, wearer.baselines)
+    assert pitch.median_by_lane == pytest.approx([2, -3])
+    first, second = (lane.segments["score"][0] for lane in wearer.worn)
+    assert first > 0.5 > second
+
+
+def test_re_scoring_with_the_devices_model_gives_the_devices_scores(tmp_path, report, baseline):
+    detector = edge.Detector(baseline)
+    events = detector.feed(edge.read_audio(EPISODE)) + detector.finish()
+    write_run(tmp_path / "a", events, baseline=baseline)
+
+    def scores(model):
+        return read_wearer(tmp_path / "a", UTC, model).lanes[0].segments["score"]
+
+    assert np.isfinite(scores(None)).sum() > 10
+    np.testing.assert_array_equal(scores(edge.load_model()), scores(None))
+    assert np.nanmax(abs(scores(edge.load_model("i-vowel")) - scores(None))) > 0.05
+    assert "re-scored by <b>i-vowel</b>" in report(tmp_path / "a", "--model", "i-vowel")
+
+
+def test_users_text_stays_text(tmp_path, report):
+    text = '<script>"Ζωή" {{ 7 * 7 }} $\\x$</script>'
+    fault = Notice(time_s=1, topic=text, message=text, fault=True)
+    write_run(tmp_path / "<i>", [fault, alert(5, text), *speech(0, 9, text)], wearer=text)
+    page = report(tmp_path / "<i>")
+    assert "<script" not in page and "<i>" not in page
+    assert text in study_table(page)
+
+
+def test_many_folders_with_a_copy_a_damaged_one_and_a_stray_file(tmp_path, report, baseline):
+    study = tmp_path / "study"
+    for seed in range(4):
+        write_wearer(study / f"P{seed}", baseline, seed, days=2, segments_a_day=400)
+    (study / "P9").mkdir()
+    (study / "P9" / "journal.sqlite").write_text("junk" * 1000)
+    (study / "notes.txt").touch()
+    with pytest.warns(UserWarning) as warned:
+        rows = study_table(report(*sorted(study.iterdir()), study / "P0"))
+    assert list(rows) == ["P0", "P1", "P2", "P3", "P9", "Total"]
+    assert (rows["P9"]["Device"], rows["Total"]["Days worn"]) == ("cannot be read", "8")
+    assert len(warned) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere"], "there is no folder nowhere"),
+        (["."], "holds no journal"),
+        (["a", "--timezone", "Mars/Olympus"], "unknown time zone"),
+        (["a", "--model", "missing.onnx"], "cannot read the model"),
+        (["a", "--model", "default"], "lacks the baseline"),
+        (["a", "-o", "a/journal.sqlite"], "end its name in .html"),
+    ],
+)
+def test_refusals(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    write_run(tmp_path / "a", speech(0, 9))
+    assert main(["report", "-o", "r.html", *arguments]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line and not (tmp_path / "r.html").exists()
