@@ -3,6 +3,7 @@
 import io
 import os
 import zipfile
+import zlib
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -63,6 +64,7 @@ class TfliteRuntime:
                 "no TFLite runtime is installed: install ai-edge-litert, "
                 "or export the model as .onnx"
             )
+        self.metadata: str | None = _appended_metadata(content)
         library = import_module(f"{package}.interpreter")
         # XNNPACK runs a Gaussian SVM five times faster, but announces itself on stderr.
         resolver = library.OpResolverType[
@@ -74,10 +76,6 @@ class TfliteRuntime:
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._output = self._interpreter.get_output_details()[0]["index"]
         self._shape: tuple[int, ...] = ()
-        self.metadata: str | None = None
-        if zipfile.is_zipfile(io.BytesIO(content)):
-            member = zipfile.Path(zipfile.ZipFile(io.BytesIO(content)), KEY)
-            self.metadata = member.read_text("utf-8") if member.exists() else None
 
     def run(self, rows: Floats) -> Floats:
         if rows.shape != self._shape:
@@ -89,6 +87,25 @@ class TfliteRuntime:
         self._interpreter.invoke()
         output: Floats = self._interpreter.get_tensor(self._output)
         return output
+
+
+def _appended_metadata(content: bytes) -> str:
+    """Read first, and checked, because a damaged file can crash tflite-runtime outright."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            member, text = archive.getinfo(KEY), archive.read(KEY)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise ModelError(
+            "it is cut short, or does not name its features: export it with edge-export"
+        ) from error
+    if member.comment not in (b"", checksum(content[: member.header_offset])):
+        raise ModelError("it is damaged: copy it again")
+    return text.decode()
+
+
+def checksum(graph: bytes) -> bytes:
+    """What a TFLite file's metadata carries as its ZIP comment, for the bytes before the ZIP."""
+    return b"crc32:%08x" % zlib.crc32(graph)
 
 
 def _tflite_package() -> str | None:

@@ -12,6 +12,7 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
 from edge.model_metadata import KEY, Metadata
+from edge.runtimes import checksum
 from export.conversion.layers import Chain, Dense, Network
 
 SCHEMA_VERSION = 3
@@ -88,9 +89,10 @@ def from_network(network: Network, metadata: Metadata) -> bytes:
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     file = io.BytesIO(builder.Output())
+    member = zipfile.ZipInfo(KEY)  # Its date is fixed, so the same model gives the same bytes.
+    member.comment = checksum(file.getvalue())
     with zipfile.ZipFile(file, "a") as archive:
-        # A ZipInfo carries a fixed date, so the same model gives the same bytes.
-        archive.writestr(zipfile.ZipInfo(KEY), metadata.to_json())
+        archive.writestr(member, metadata.to_json())
     return file.getvalue()
 
 

@@ -66,6 +66,14 @@ def test_a_file_cut_short_is_refused_in_one_line(sample, kept, capfd):
     assert "error" not in capfd.readouterr().err.lower()
 
 
+@needs_tflite
+def test_a_tflite_file_with_one_wrong_byte_never_reaches_the_runtime():
+    content = bytearray((SAMPLES / "model-v1.tflite").read_bytes())
+    content[30] ^= 0xFF
+    with pytest.raises(edge.ModelError, match="damaged: copy it again"):
+        Model(bytes(content), "flipped")
+
+
 def test_a_missing_file_names_the_built_in_models():
     with pytest.raises(edge.ModelError, match=r"defualt.*one of default, i-vowel"):
         edge.load_model("defualt")

@@ -78,10 +78,10 @@ def test_the_default_model_is_antisymmetric_and_keeps_known_signs(train, tmp_pat
 @pytest.mark.parametrize("options", [[], ["--classifier", "svm5", "--select"]])
 def test_noise_scores_near_half_even_with_many_features_to_choose_from(train, options, monkeypatch):
     monkeypatch.setattr(evaluation, "FOLDS", 3)
-    rows = table(speakers=40, each=2, effect=0)
+    rows = table(speakers=250, each=1, effect=0)
     noise = np.random.default_rng(1).normal(size=(len(rows), 40))
     result = train(rows.join(pd.DataFrame(noise).add_prefix("x")), *options)
-    assert result["pair_accuracy"] == pytest.approx(0.5, abs=0.12)
+    assert result["pair_accuracy"] == pytest.approx(0.5, abs=0.08)
 
 
 def test_nothing_is_fitted_on_a_speaker_it_is_tested_on(train, monkeypatch):
