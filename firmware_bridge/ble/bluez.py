@@ -1,8 +1,6 @@
-"""Talking to bluetoothd over D-Bus, and checking how it is set up."""
+"""Talking to bluetoothd over D-Bus."""
 
 import asyncio
-import configparser
-from pathlib import Path
 from typing import Any
 
 from dbus_fast import AuthError, BusType, DBusError, Message, MessageType, Variant
@@ -13,7 +11,7 @@ from firmware_bridge.errors import LinkError
 BLUEZ = "org.bluez"
 ADAPTER = "org.bluez.Adapter1"
 PROPERTIES = "org.freedesktop.DBus.Properties"
-MAIN_CONF = Path("/etc/bluetooth/main.conf")
+ROOT = "/org/voice_stress_edge"
 # What a missing or restarting bus or bluetoothd raises.
 FAILURES = (OSError, EOFError, AuthError, DBusError, LinkError)
 
@@ -47,29 +45,16 @@ async def find_adapter(bus: MessageBus) -> tuple[str, str]:
     (objects,) = await call(bus, "/", "org.freedesktop.DBus.ObjectManager.GetManagedObjects")
     for path, interfaces in sorted(objects.items()):
         if ADAPTER in interfaces and "org.bluez.GattManager1" in interfaces:
-            return path, interfaces[ADAPTER]["Address"].value
+            adapter = {name: variant.value for name, variant in interfaces[ADAPTER].items()}
+            if adapter.get("PowerState") == "off-blocked":
+                raise LinkError("the radio is blocked")
+            return path, adapter["Address"]
     raise LinkError("no Bluetooth LE adapter")
 
 
 def explain(error: Exception) -> str:
     cause = str(error) or type(error).__name__
     return f"Bluetooth is not available ({cause}); see `systemctl status bluetooth` and `rfkill`"
-
-
-def legacy_pairing_problem() -> str | None:
-    """D-Bus can neither forbid legacy pairing nor tell which kind a peer is using. Its `secure-`
-    flags would, but they also demand a display or a keypad. So bluetoothd's own setting must."""
-    settings = configparser.ConfigParser(strict=False, interpolation=None)
-    try:
-        settings.read(MAIN_CONF)
-    except (configparser.Error, UnicodeError):
-        settings.clear()
-    if settings.get("General", "SecureConnections", fallback="") == "only":
-        return None
-    return (
-        f"pairing stays closed until {MAIN_CONF} has `SecureConnections = only` under [General]; "
-        "then restart bluetooth"
-    )
 
 
 def adapter_problem() -> str | None:
@@ -84,4 +69,4 @@ def adapter_problem() -> str | None:
         asyncio.run(look())
     except FAILURES as error:
         return explain(error)
-    return legacy_pairing_problem()
+    return None

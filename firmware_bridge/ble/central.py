@@ -1,6 +1,8 @@
 """The receiver's side of BLE, through bleak."""
 
 import asyncio
+import sys
+from contextlib import AsyncExitStack
 
 from bleak import BleakClient, BleakScanner
 from bleak.backends.device import BLEDevice
@@ -81,7 +83,12 @@ class Central(AsyncPort):
         client = BleakClient(
             device, lambda _: self._unsent.put_nowait(b""), [SERVICE_UUID], pair=self._pair
         )
-        async with client:
+        async with AsyncExitStack() as stack:
+            if self._pair and sys.platform == "linux":
+                from firmware_bridge.ble.agent import confirming
+
+                await stack.enter_async_context(confirming(device.details["path"].__eq__))
+            await stack.enter_async_context(client)
             to_device = client.services.get_characteristic(TO_DEVICE_UUID)
             if not to_device:
                 raise BleakError("it has no wearable's service")

@@ -1,9 +1,9 @@
-"""The objects that bluetoothd reads and calls: service, advertisement and pairing agent."""
+"""The objects that bluetoothd reads and calls: the service and its advertisement."""
 
 from collections.abc import Callable
 from typing import Annotated
 
-from dbus_fast import DBusError, PropertyAccess
+from dbus_fast import PropertyAccess
 from dbus_fast.annotations import (
     DBusBool,
     DBusBytes,
@@ -15,8 +15,10 @@ from dbus_fast.annotations import (
 from dbus_fast.service import ServiceInterface, dbus_method, dbus_property
 
 from firmware_bridge.ble import FROM_DEVICE_UUID, SERVICE_UUID, TO_DEVICE_UUID
+from firmware_bridge.ble.bluez import ROOT
 
-ROOT = "/org/voice_stress_edge"
+NAME = "wearable"
+ADVERTISEMENT = f"{ROOT}/advertisement"
 APPLICATION = f"{ROOT}/gatt"
 SERVICE = f"{APPLICATION}/service"
 
@@ -56,10 +58,10 @@ class _Characteristic(ServiceInterface):
 
 
 class FromDevice(_Characteristic):
-    """Without `encrypt-notify`, bluetoothd lets an unpaired central subscribe."""
+    """Without flags of its own on `notify`, bluetoothd lets an unpaired central subscribe."""
 
     def __init__(self) -> None:
-        super().__init__(FROM_DEVICE_UUID, ["notify", "encrypt-notify"])
+        super().__init__(FROM_DEVICE_UUID, ["notify", "encrypt-notify", "secure-notify"])
 
     def notify(self, packet: bytes) -> None:
         self.emit_properties_changed({"Value": packet})
@@ -81,7 +83,9 @@ class ToDevice(_Characteristic):
     """`on_write` is given the bytes, the central's path and its MTU."""
 
     def __init__(self, on_write: Callable[[bytes, str, int], None]) -> None:
-        super().__init__(TO_DEVICE_UUID, ["write-without-response", "encrypt-write"])
+        super().__init__(
+            TO_DEVICE_UUID, ["write-without-response", "encrypt-write", "secure-write"]
+        )
         self._on_write = on_write
 
     @dbus_method()
@@ -91,7 +95,7 @@ class ToDevice(_Characteristic):
 
 
 class Advertisement(ServiceInterface):
-    """The same on every wearable and at every moment: the service's UUID, and nothing else."""
+    """The same on every wearable and at every moment."""
 
     def __init__(self, on_release: Callable[[], None]) -> None:
         super().__init__("org.bluez.LEAdvertisement1")
@@ -106,30 +110,13 @@ class Advertisement(ServiceInterface):
         return [SERVICE_UUID]
 
     @read_only
+    def LocalName(self) -> DBusStr:
+        return NAME
+
+    @read_only
     def Discoverable(self) -> DBusBool:
         return True
 
     @dbus_method()
     def Release(self) -> None:
         self._on_release()
-
-
-class Agent(ServiceInterface):
-    """Asked about every pairing. What it does not implement, bluetoothd takes as refused."""
-
-    def __init__(self, may_pair: Callable[[], bool]) -> None:
-        super().__init__("org.bluez.Agent1")
-        self._may_pair = may_pair
-
-    @dbus_method()
-    def RequestAuthorization(self, device: DBusObjectPath) -> None:
-        if not self._may_pair():
-            raise DBusError("org.bluez.Error.Rejected", "pairing is closed")
-
-    @dbus_method()
-    def Cancel(self) -> None:
-        pass
-
-    @dbus_method()
-    def Release(self) -> None:
-        pass

@@ -6,19 +6,16 @@ import time
 from dbus_fast import BusType, Message, MessageType
 from dbus_fast.aio import MessageBus
 
-from firmware_bridge.ble import bluez, gatt
+from firmware_bridge.ble import agent, bluez, gatt
 from firmware_bridge.ble.async_port import SMALLEST_PACKET, AsyncPort, packets
 from firmware_bridge.ble.bluez import BLUEZ, call, set_adapter
 from firmware_bridge.errors import LinkError
 from firmware_bridge.protocol.device_end import SILENCE_S
 
 PAIRING_S = 60.0
-RETRY_S = 2.0
+RETRY_S = 1.0
 
-# Anyone who connects can read the adapter's name, which is the host's name unless it is set.
-_NAME = "wearable"
-_ADVERTISEMENT = f"{gatt.ROOT}/advertisement"
-_AGENT = f"{gatt.ROOT}/agent"
+_LONGEST_RETRY_S = 30.0
 _SIGNALS = (
     f"sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{BLUEZ}'",
     f"sender='{BLUEZ}',member='InterfacesRemoved'",
@@ -33,6 +30,7 @@ class Peripheral(AsyncPort):
     def __init__(self) -> None:
         self.address: str | None = None
         self._adapter = ""
+        self._retry_s = RETRY_S
         self._pairing_until_s = 0.0
         self._pairing_changed = asyncio.Event()
         self._broken = asyncio.Event()
@@ -46,9 +44,8 @@ class Peripheral(AsyncPort):
         return time.monotonic() < self._pairing_until_s
 
     def open_pairing(self) -> None:
-        if not bluez.legacy_pairing_problem():
-            self._pairing_until_s = time.monotonic() + PAIRING_S
-            self._loop.call_soon_threadsafe(self._pairing_changed.set)
+        self._pairing_until_s = time.monotonic() + PAIRING_S
+        self._loop.call_soon_threadsafe(self._pairing_changed.set)
 
     async def _run(self) -> None:
         while True:
@@ -56,7 +53,8 @@ class Peripheral(AsyncPort):
                 await self._serve(await MessageBus(bus_type=BusType.SYSTEM).connect())
             except* bluez.FAILURES as failures:
                 self.problem = bluez.explain(failures.exceptions[0])
-            await asyncio.sleep(RETRY_S)
+            await asyncio.sleep(self._retry_s)
+            self._retry_s = min(2 * self._retry_s, _LONGEST_RETRY_S)
 
     async def _serve(self, bus: MessageBus) -> None:
         """Leaving the bus withdraws everything from bluetoothd, so each attempt starts clean."""
@@ -64,7 +62,7 @@ class Peripheral(AsyncPort):
         try:
             self._broken.clear()
             await self._register(bus, from_device)
-            self.problem = bluez.legacy_pairing_problem()
+            self.problem, self._retry_s = None, RETRY_S
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._notify(from_device))
                 tasks.create_task(self._keep_pairable(bus))
@@ -80,8 +78,8 @@ class Peripheral(AsyncPort):
         bus.export(gatt.SERVICE, gatt.Service())
         bus.export(f"{gatt.SERVICE}/from_device", from_device)
         bus.export(f"{gatt.SERVICE}/to_device", gatt.ToDevice(self._on_write))
-        bus.export(_ADVERTISEMENT, gatt.Advertisement(self._broken.set))
-        bus.export(_AGENT, gatt.Agent(lambda: self.pairing))
+        bus.export(gatt.ADVERTISEMENT, gatt.Advertisement(self._broken.set))
+        bus.export(agent.PATH, agent.Agent(lambda _: self.pairing))
         bus.add_message_handler(self._on_signal)
         dbus = "org.freedesktop.DBus"
         for rule in _SIGNALS:
@@ -91,15 +89,13 @@ class Peripheral(AsyncPort):
             )
         adapter, self.address = await bluez.find_adapter(bus)
         self._adapter = adapter
-        # The agent comes first, so that nothing is offered while pairing is unguarded.
-        agents = f"{BLUEZ}.AgentManager1"
-        await call(bus, "/org/bluez", f"{agents}.RegisterAgent", "os", _AGENT, "NoInputNoOutput")
-        await call(bus, "/org/bluez", f"{agents}.RequestDefaultAgent", "o", _AGENT)
-        await set_adapter(bus, adapter, "Alias", _NAME)
+        # Anyone who connects can read the adapter's name, which would be the host's.
+        await set_adapter(bus, adapter, "Alias", gatt.NAME)
         await set_adapter(bus, adapter, "Powered", True)
+        await agent.register(bus, pairing=False)  # Before there is anything to connect to.
         for method, path in (
             ("GattManager1.RegisterApplication", gatt.APPLICATION),
-            ("LEAdvertisingManager1.RegisterAdvertisement", _ADVERTISEMENT),
+            ("LEAdvertisingManager1.RegisterAdvertisement", gatt.ADVERTISEMENT),
         ):
             await call(bus, adapter, f"{BLUEZ}.{method}", "oa{sv}", path, {})
 
@@ -113,6 +109,7 @@ class Peripheral(AsyncPort):
         while True:
             self._pairing_changed.clear()
             pairing = self.pairing
+            await agent.register(bus, pairing=pairing)
             await set_adapter(bus, self._adapter, "Pairable", pairing)
             if pairing:
                 left_s = self._pairing_until_s - time.monotonic()

@@ -99,7 +99,7 @@ class DeviceEnd:
     def settled(self) -> bool:
         """Nobody is listening, or a watcher has everything. Other receivers say when they leave."""
         session = self.session
-        if not session or not session.attached:
+        if not session:
             return True
         caught_up = session.sent_seq is None or session.has_seq >= self._journal.last_seq
         return session.watching and caught_up and session.channel.drained

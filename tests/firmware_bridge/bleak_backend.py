@@ -1,6 +1,7 @@
 """Puts another radio under real bleak, so that the receiver's own BLE code is what is tested."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from bleak import BleakClient, BleakScanner
@@ -45,7 +46,8 @@ class Backend(BaseBleakClient):
 
     def dropped(self):
         self.is_connected = False
-        self._loop.call_soon_threadsafe(self._disconnected_callback)
+        with suppress(RuntimeError):  # The receiver has closed already.
+            self._loop.call_soon_threadsafe(self._disconnected_callback)
 
 
 def install(backend, monkeypatch):
@@ -64,7 +66,8 @@ def install(backend, monkeypatch):
                 await asyncio.sleep(0.02)
                 for address in await backend.scan():
                     data = AdvertisementData(None, {}, {}, [SERVICE_UUID], None, -50, ())
-                    device = self.create_or_update_device(address, address, None, None, data)
+                    details = {"path": f"/org/bluez/hci0/{address}".replace(":", "_")}
+                    device = self.create_or_update_device(address, address, None, details, data)
                     self.call_detection_callbacks(device, data)
 
     class Scanner(BleakScanner):

@@ -13,7 +13,7 @@ from bleak.exc import BleakError
 from dbus_fast import BusType, DBusError, Message, MessageType, Variant
 from dbus_fast.aio import MessageBus
 
-from firmware_bridge.ble import FROM_DEVICE_UUID, TO_DEVICE_UUID, bluez
+from firmware_bridge.ble import FROM_DEVICE_UUID, TO_DEVICE_UUID, agent, bluez
 from tests.firmware_bridge.bleak_backend import Backend
 
 ADAPTER, ADDRESS = "/org/bluez/hci0", "00:00:5E:00:53:01"
@@ -41,7 +41,7 @@ class Bluetoothd:
         self._loop.call_soon_threadsafe(self._loop.stop)
 
     async def start(self):
-        self.adapter, self.registered = {}, {}
+        self.adapter, self.registered, self.agents = {}, {}, {}
         self.bus = await MessageBus(bus_type=BusType.SYSTEM).connect()
         self.bus.add_message_handler(self._handle)
         dbus = "org.freedesktop.DBus"
@@ -75,17 +75,24 @@ class Bluetoothd:
         }
 
     async def pair(self):
-        await self._call("RegisterAgent", "org.bluez.Agent1.RequestAuthorization", "o", CENTRAL)
+        """Numeric comparison: both ends have an agent on this bus, the wearable's first."""
+        if list(self.agents.values()) != ["DisplayYesNo"] * 2:
+            raise DBusError("org.bluez.Error.AuthenticationFailed", "pairing is closed")
+        for owner, peer in zip(
+            list(self.agents), (CENTRAL, f"{ADAPTER}/{ADDRESS}".replace(":", "_")), strict=True
+        ):
+            method = "org.bluez.Agent1.RequestConfirmation"
+            await bluez.call(self.bus, agent.PATH, method, "ou", peer, 123456, destination=owner)
         self.bonded = True
         await self._announce("Paired", True)
 
     async def subscribe(self, client):
         self._characteristics = await self.characteristics()
-        self._check(FROM_DEVICE_UUID, "encrypt-notify")
+        self._check(FROM_DEVICE_UUID, "secure-notify")
         self.client = client
 
     async def write(self, packet):
-        path = self._check(TO_DEVICE_UUID, "encrypt-write")
+        path = self._check(TO_DEVICE_UUID, "secure-write")
         options = {"device": Variant("o", CENTRAL), "mtu": Variant("q", 23)}
         method = "org.bluez.GattCharacteristic1.WriteValue"
         await self._call("RegisterApplication", method, "aya{sv}", packet, options, path=path)
@@ -128,6 +135,8 @@ class Bluetoothd:
                 return Message.new_method_return(message, "a{oa{sa{sv}}}", [objects])
             if message.member == "Set":
                 self.adapter[message.body[1]] = message.body[2].value
+            elif message.member == "RegisterAgent":
+                self.agents[message.sender] = message.body[1]
             else:
                 self.registered[message.member] = message.sender, message.body[0]
             return Message.new_method_return(message)

@@ -9,7 +9,7 @@ pytest.importorskip("dbus_fast")
 pytest.importorskip("bleak")
 
 from firmware_bridge import ble
-from firmware_bridge.ble import bluez, central, peripheral
+from firmware_bridge.ble import central, peripheral
 from firmware_bridge.errors import LinkError
 from firmware_bridge.protocol.frames import AlertNotice, encode
 from firmware_bridge.receiver import Lost, Receiver
@@ -30,9 +30,7 @@ def bus(monkeypatch):
 
 
 @pytest.fixture
-def daemon(bus, monkeypatch, tmp_path):
-    monkeypatch.setattr(bluez, "MAIN_CONF", tmp_path / "main.conf")
-    bluez.MAIN_CONF.write_text("[General]\n#Name = x\nSecureConnections = only\n")
+def daemon(bus, monkeypatch):
     for module, name in ((central, "SCAN_S"), (central, "RETRY_S"), (peripheral, "RETRY_S")):
         monkeypatch.setattr(module, name, 0.1)
     daemon = Bluetoothd()
@@ -45,12 +43,14 @@ def daemon(bus, monkeypatch, tmp_path):
 def device(daemon, tmp_path):
     fill(tmp_path / "device", speech(50))
     with Wearable(tmp_path / "device", ble=True, wearer="P07") as device:
-        until(lambda: daemon.advertising)
+        until(lambda: daemon.advertising and "Pairable" in daemon.adapter)
         yield device
 
 
 def refused(pair):
-    with Receiver.ble(timeout_s=0.6, pair=pair) as receiver, pytest.raises(LinkError) as caught:
+    port = ble.open_central(None, pair)
+    with Receiver(port, timeout_s=0.1) as receiver, pytest.raises(LinkError) as caught:
+        until(lambda: port.read(0) or port.problem)
         receiver.status()
     return str(caught.value)
 
@@ -62,7 +62,8 @@ def test_pair_alert_drop_out_and_catch_up_at_mtu_23(daemon, device, tmp_path):
         assert receiver.status()["ble_address"] == ADDRESS
         receiver.sync(tmp_path / "copy")
     assert stored(tmp_path / "copy") == stored(tmp_path / "device")
-    assert not device.links.pairing and not daemon.adapter["Pairable"]
+    until(lambda: not daemon.adapter["Pairable"])
+    assert not device.links.pairing and next(iter(daemon.agents.values())) == "NoInputNoOutput"
 
     with Watching(Receiver.ble(ADDRESS)) as watching:
         until(lambda: len(watching.events("clock")) == 2)
@@ -88,8 +89,8 @@ def test_a_stranger_can_neither_pair_nor_listen(daemon, device):
     assert daemon.packets == [] and daemon.adapter["Pairable"] is False
     flags = {uuid: found.flags for uuid, found in daemon.run(daemon.characteristics()).items()}
     assert flags == {
-        ble.FROM_DEVICE_UUID: ["notify", "encrypt-notify"],
-        ble.TO_DEVICE_UUID: ["write-without-response", "encrypt-write"],
+        ble.FROM_DEVICE_UUID: ["notify", "encrypt-notify", "secure-notify"],
+        ble.TO_DEVICE_UUID: ["write-without-response", "encrypt-write", "secure-write"],
     }
 
 
@@ -101,17 +102,10 @@ def test_pairing_closes_after_its_minute(daemon, device, monkeypatch):
     assert "pairing is closed" in refused(pair=True)
 
 
-def test_pairing_never_opens_while_legacy_pairing_is_allowed(daemon, device):
-    assert ble.adapter_problem() is None
-    bluez.MAIN_CONF.write_text("[General]\n#SecureConnections = only\n")
-    device.links.open_pairing()
-    assert not device.links.pairing and "SecureConnections = only" in ble.adapter_problem()
-
-
-def test_advertising_names_only_the_service(daemon, device):
+def test_advertising_is_the_same_on_every_wearable(daemon, device):
     expected = {"Type": "peripheral", "ServiceUUIDs": [ble.SERVICE_UUID], "Discoverable": True}
-    assert daemon.run(daemon.advertisement()) == expected
-    assert daemon.adapter["Alias"] == "wearable"
+    assert daemon.run(daemon.advertisement()) == expected | {"LocalName": "wearable"}
+    assert daemon.adapter["Alias"] == "wearable" and ble.adapter_problem() is None
 
 
 def test_it_recovers_when_bluetoothd_restarts(daemon, device):
@@ -139,5 +133,6 @@ def test_several_wearables_are_listed(monkeypatch):
 
 def test_no_bluetooth_is_explained_at_both_ends(bus, tmp_path):
     assert "no working Bluetooth" in refused(pair=False)
+    assert "not available" in ble.adapter_problem()
     with Wearable(tmp_path, ble=True) as device:
         assert "systemctl status bluetooth" in until(lambda: device.links.faults)["BLE"]
