@@ -1,7 +1,5 @@
 """What edge-train and edge-export check before they start."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from edge.errors import EdgeError
@@ -16,13 +14,3 @@ def check_output(path: Path, *suffixes: str) -> None:
         raise EdgeError(f"cannot write {path}: end its name in {' or '.join(suffixes)}")
     if not path.parent.is_dir():
         raise EdgeError(f"cannot write {path}: make the folder {path.parent} first")
-
-
-@contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise EdgeError(
-            f'{error.name} is not installed: run pip install ".[{extra}]" in the project\'s folder'
-        ) from error

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edge.errors import EdgeError, ModelError
-from export.arguments import check_output, names, needs_extra
+from edge.extras import needs_extra
+from export.arguments import check_output, names
 from firmware_bridge.console import run_command
 
 

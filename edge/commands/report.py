@@ -6,6 +6,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from edge.errors import EdgeError
+from edge.extras import needs_extra
 from edge.state import StateFolder
 
 
@@ -41,12 +42,9 @@ def run(args: argparse.Namespace) -> None:
         zone = ZoneInfo(args.timezone) if args.timezone else None
     except (KeyError, ValueError, OSError):
         raise EdgeError(f"unknown time zone {args.timezone}: name one like Europe/Athens") from None
-    try:
+    with needs_extra("report"):
         from edge.report.study import write_report
-    except ModuleNotFoundError as error:
-        raise EdgeError(
-            f'{error.name} is not installed: run pip install ".[report]" in the project\'s folder'
-        ) from error
+
     # A pattern such as study/* also matches the notes and reports kept beside the folders.
     write_report([f for f in folders if f.is_dir()] or folders, args.output, zone, args.model)
     print(f"Wrote {args.output}", file=sys.stderr)

@@ -14,7 +14,7 @@ from edge.baseline import Baseline
 from edge.report.lanes import Lane
 from edge.report.page import BLUE, GREEN, GREY, PURPLE, RED, WIDTH
 from edge.report.shifts import Shift
-from firmware_bridge.events import Mark
+from firmware_bridge.events import Mark, Start
 
 _SPANS = {
     "on": ("device on", "#eef0f3"),
@@ -48,10 +48,15 @@ def timeline(lanes: list[Lane]) -> Figure:
     marks = [(at_s, _HALF - row) for row, lane in enumerate(lanes) for at_s, _ in lane.of(Mark)]
     axes.plot(*np.reshape(marks, (-1, 2)).T, "v", color=GREEN, markersize=6, label="wearer's mark")
     axes.set(xlim=(left - step, right + step), ylim=(0.5 - len(lanes), 0.6))
-    axes.set_yticks(-np.arange(len(lanes)), [lane.title for lane in lanes])
+    axes.set_yticks(-np.arange(len(lanes)), [*map(_label, lanes)])
     _time_axis(axes, left, right, lanes[0].kind == "day")
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=7, borderaxespad=0, handlelength=1)
     return figure
+
+
+def _label(lane: Lane) -> str:
+    files = [start.source for _, start in lane.of(Start) if start.replay and start.source]
+    return "\n".join([lane.title, *(name[-22:] for name in files)])
 
 
 def _joined(spans: list[tuple[float, float]], step: float) -> list[tuple[float, float]]:
@@ -93,7 +98,8 @@ def _time_axis(axes: Axes, left: float, right: float, of_day: bool) -> None:
 
 def voice(shifts: list[Shift], lanes: list[Lane], baselines: Sequence[Baseline]) -> Figure:
     figure = Figure((WIDTH, 4.2))
-    _features(figure.add_axes((0.21, 0.11, 0.38, 0.82)), shifts)
+    if with_spread := [shift for shift in shifts if shift.spread > 0]:
+        _features(figure.add_axes((0.21, 0.11, 0.38, 0.82)), with_spread)
     _vowels(figure.add_axes((0.68, 0.11, 0.29, 0.82)), lanes, baselines)
     return figure
 
@@ -124,7 +130,7 @@ def _vowels(axes: Axes, lanes: list[Lane], baselines: Sequence[Baseline]) -> Non
         for chosen, colour in ((~in_alert, BLUE), (in_alert, RED)):
             rows = np.flatnonzero(chosen & ~np.isnan(f1))
             rows = rows[:: len(rows) // _MOST_DOTS + 1]
-            axes.plot(f2[rows], f1[rows], ".", color=colour, alpha=0.4, markeredgewidth=0)
+            axes.plot(f2[rows], f1[rows], ".", color=colour, alpha=0.55, markeredgewidth=0)
     triangles = [np.array(b.vowel_triangle) for b in baselines if b.vowel_triangle]
     for corners in triangles:
         latest = corners is triangles[-1]

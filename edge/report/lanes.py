@@ -20,6 +20,7 @@ _ZONE_STEP_S = 900  # Every zone changes its offset on a quarter hour.
 Kind = Literal["day", "undated", "replay"]
 Columns = dict[str, NDArray[Any]]
 Places = tuple[NDArray[np.int64], NDArray[np.float64]]
+Placer = Callable[[ArrayLike], Places]
 E = TypeVar("E", bound=Event)
 
 
@@ -55,46 +56,51 @@ class Lane:
         return float(np.nansum(self.segments["duration_s"][rows]))
 
 
+class _Lanes(dict[tuple[Kind, int], Lane]):
+    def __missing__(self, key: tuple[Kind, int]) -> Lane:
+        return self.setdefault(key, Lane(*key))
+
+
 def lay_out(
     events: list[Event], segments: Columns, clock: WallClock, zone: tzinfo | None
 ) -> list[Lane]:
     """`events` are all but the segments. A `zone` of None is this machine's."""
-    lanes: dict[tuple[Kind, int], Lane] = {}
-    rows: dict[tuple[Kind, int], list[int]] = defaultdict(list)
-    at_s = np.zeros(len(segments["run"]))
-
-    def lane(kind: Kind, number: int) -> Lane:
-        return lanes.get((kind, number)) or lanes.setdefault((kind, number), Lane(kind, number))
-
     runs: dict[int, list[Event]] = {run: [] for run in np.unique(segments["run"]).tolist()}
     for event in events:
         runs.setdefault(event.run or 0, []).append(event)
+    lanes, at_s = _Lanes(), np.zeros(len(segments["run"]))
+    rows: dict[tuple[Kind, int], list[int]] = defaultdict(list)
     for run, in_run in runs.items():
         kind: Kind = "undated" if clock.utc_s(run, 0) is None else "day"
         if any(isinstance(event, Start) and event.replay for event in in_run):
             kind = "replay"
         place = partial(_place, clock if kind == "day" else None, zone, run)
-
         own = np.flatnonzero(segments["run"] == run)
         numbers, at_s[own] = place(segments["time_s"][own])
         for number in np.unique(numbers).tolist():
-            rows[kind, lane(kind, number).number] += own[numbers == number].tolist()
+            rows[kind, number] += own[numbers == number].tolist()
+        _add_events(lanes, kind, place, in_run, segments["time_s"][own].max(initial=0))
+    keys = sorted(lanes.keys() | rows.keys())
+    for key in keys:
+        columns = {name: column[rows[key]] for name, column in segments.items()}
+        columns["at_s"] = at_s[rows[key]]
+        columns["in_alert"] = _within(columns["at_s"], lanes[key].spans["alert"])
+        lanes[key].segments = columns
+    return [lanes[key] for key in keys]
 
-        moments = [event.onset_s if isinstance(event, Alert) else event.time_s for event in in_run]
-        for event, number, position in zip(in_run, *map(list, place(moments)), strict=True):
-            lane(kind, int(number)).events.append((position, event))
 
-        end_s = max([segments["time_s"][own].max(initial=0), *(e.time_s for e in in_run)])
-        settings_s = [event.time_s for event in in_run if isinstance(event, Clock)]
-        for name, from_s, to_s in _spans(in_run, end_s):
-            for number, part in _by_lane(from_s, to_s, settings_s, place):
-                lane(kind, number).spans[name].append(part)
-
-    placed = segments | {"at_s": at_s}
-    for key, found in lanes.items():
-        found.segments = {name: column[rows[key]] for name, column in placed.items()}
-        found.segments["in_alert"] = _within(found.segments["at_s"], found.spans["alert"])
-    return [lanes[key] for key in sorted(lanes)]
+def _add_events(
+    lanes: _Lanes, kind: Kind, place: Placer, events: list[Event], last_segment_s: float
+) -> None:
+    """Add one run's events and spans. An alert belongs where it began."""
+    numbers, at_s = place([e.onset_s if isinstance(e, Alert) else e.time_s for e in events])
+    for event, number, position in zip(events, numbers.tolist(), at_s.tolist(), strict=True):
+        lanes[kind, number].events.append((position, event))
+    end_s = max([last_segment_s, *(event.time_s for event in events)])
+    settings_s = [event.time_s for event in events if isinstance(event, Clock)]
+    for name, from_s, to_s in _spans(events, end_s):
+        for number, part in _by_lane(from_s, to_s, settings_s, place):
+            lanes[kind, number].spans[name].append(part)
 
 
 def _place(clock: WallClock | None, zone: tzinfo | None, run: int, times_s: ArrayLike) -> Places:
@@ -112,7 +118,7 @@ def _place(clock: WallClock | None, zone: tzinfo | None, run: int, times_s: Arra
 
 
 def _by_lane(
-    from_s: float, to_s: float, settings_s: list[float], place: Callable[[ArrayLike], Places]
+    from_s: float, to_s: float, settings_s: list[float], place: Placer
 ) -> Iterator[tuple[int, tuple[float, float]]]:
     """A span, cut at each midnight, and wherever the clock was set: it may have leapt years."""
     cuts = [from_s, *(time_s for time_s in settings_s if from_s < time_s < to_s), to_s]

@@ -8,7 +8,7 @@ from firmware_bridge.events import Health, Notice, Start, State
 
 _LONG_S = 600
 _DEAD_DB = -90  # A working microphone's own hiss is louder.
-_LEAST_SCORED = 0.4
+_LEAST_SCORED = 0.2  # Low, because on a day of meetings most speech is rightly other people's.
 _MOST_STARTS = 10
 _LOW_DISK_MB = 50
 _HOT_C = 80

@@ -14,7 +14,8 @@ Values = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Shift:
-    """`calm` and `spread` are the latest baseline's median and standard deviation.
+    """`calm` and `spread` are the latest baseline's median and standard deviation. Vowel space
+    rolls over minutes, so one sitting gives it no spread: that is NaN.
 
     The rest are differences from the baseline's median, in the feature's unit: the three
     quartiles outside alerts and in them, and each lane's median.
@@ -33,7 +34,7 @@ def shifts(lanes: list[Lane], baselines: list[Baseline]) -> list[Shift]:
     found = []
     for name, (words, unit) in LABELS.items():
         calm = [_known(baseline.features.get(name, np.empty(0))) for baseline in baselines]
-        if not calm or len(calm[-1]) < 2 or not lanes or name not in lanes[0].segments:
+        if not (calm and len(calm[-1]) and lanes and name in lanes[0].segments):
             continue
         medians = np.array([*map(_median, calm), np.nan])  # An unknown baseline is index -1.
         by_lane = [lane.segments[name] - medians[lane.segments["baseline"]] for lane in lanes]
@@ -44,7 +45,7 @@ def shifts(lanes: list[Lane], baselines: list[Baseline]) -> list[Shift]:
                 title=f"{words} ({unit})" if unit else words,
                 decimals=0 if unit == "Hz" else DECIMALS[name] - 1,
                 calm=_median(calm[-1]),
-                spread=max(float(calm[-1].std()), 10.0 ** -DECIMALS[name]),
+                spread=np.nan if name == "vowel_space" else float(calm[-1].std()) or np.nan,
                 outside_alerts=_quartiles(values[~in_alert]),
                 in_alerts=_quartiles(values[in_alert]),
                 median_by_lane=[_median(_known(values)) for values in by_lane],

@@ -114,7 +114,7 @@ def _chain(graph: _Graph, x: int, chain: Chain) -> int:
             case "clip":
                 x = graph("RELU_N1_TO_1", x)
             case "with_squares":
-                inputs2, side_by_side = (x, graph.multiply(x, x)), schema.ConcatenationOptionsT(1)
-                width = 2 * graph.width(x)
-                x = graph("CONCATENATION", *inputs2, row_shape=[width], options=side_by_side)
+                sideways, width = schema.ConcatenationOptionsT(axis=1), 2 * graph.width(x)
+                squares = graph.multiply(x, x)
+                x = graph("CONCATENATION", x, squares, row_shape=[width], options=sideways)
     return x
