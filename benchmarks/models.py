@@ -18,11 +18,13 @@ from edge.runtimes import OnnxRuntime
 from export.conversion.verified import ROWS_PER_SEGMENT, convert
 from export.source_model import SourceModel
 
+# Each with its number of training rows.
 ESTIMATORS = {
-    "logistic regression": LogisticRegression(),
-    "Gaussian SVM, medium": CalibratedClassifierCV(SVC(), ensemble=False),
-    "Gaussian SVM, narrow": CalibratedClassifierCV(SVC(gamma=1.0), ensemble=False),
-    "SVC(probability=True)": SVC(probability=True, random_state=0),
+    "logistic regression": (LogisticRegression(), 3000),
+    "Gaussian SVM, 500 rows": (CalibratedClassifierCV(SVC(), ensemble=False), 500),
+    "Gaussian SVM": (CalibratedClassifierCV(SVC(), ensemble=False), 3000),
+    "Gaussian SVM, narrow": (CalibratedClassifierCV(SVC(gamma=1.0), ensemble=False), 3000),
+    "SVC(probability=True)": (SVC(probability=True, random_state=0), 3000),
 }
 
 
@@ -45,8 +47,8 @@ def main():
     rows = rng.normal(size=(ROWS_PER_SEGMENT, len(names))).astype(np.float32)
     print(f"Microseconds for {len(rows)} rows of {len(names)} features, on one thread")
     print(f"{'':24}{'skl2onnx':>10}{'.onnx':>10}{'.tflite':>10}{'speed-up':>10}")
-    for title, estimator in ESTIMATORS.items():
-        pipeline = make_pipeline(StandardScaler(), estimator).fit(x, y)
+    for title, (estimator, count) in ESTIMATORS.items():
+        pipeline = make_pipeline(StandardScaler(), estimator).fit(x[:count], y[:count])
         stock = to_onnx(pipeline, rows, options={"zipmap": False}, target_opset=17)
         source = SourceModel(pipeline, Metadata(names, VERSIONS))
         ours = [Model(convert(source, name).content, name) for name in ("m.onnx", "m.tflite")]
