@@ -10,6 +10,7 @@ from pathlib import Path
 
 from edge.alert_rule import SENSITIVITIES
 from edge.errors import EdgeError
+from edge.extras import needs_extra
 from export.flash.errors import FlashError
 from export.flash.on_pi import BUNDLE
 from firmware_bridge.console import run_command
@@ -50,12 +51,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _run(args: argparse.Namespace) -> None:
     _check(args)
-    try:
+    with needs_extra("flash"):
         from export.flash import access, bundle, dependencies, image, imager, own_wheel
-    except ModuleNotFoundError as error:
-        raise FlashError(
-            f"{error.name} is missing: install voice-stress-edge with its [flash] extra"
-        ) from error
 
     if args.list_wheels:
         print("\n".join(dependencies.pins()))

@@ -42,6 +42,9 @@ class Machine:
                 "cloud-init=disabled",
                 "systemd.condition_first_boot=0",
                 "systemd.mask=userconfig.service",
+                "systemd.mask=NetworkManager.service",
+                "systemd.mask=NetworkManager-wait-online.service",
+                "systemd.mask=wpa_supplicant.service",
                 "systemd.mask=serial-getty@ttyAMA0.service",
             ]
 
@@ -63,7 +66,7 @@ class Machine:
         self.qemu.kill()
         self.qemu.wait()
         if failure:
-            print(self.console()[-4000:])
+            print(re.sub(r".* Job .* running .*\s*", "", self.console())[-4000:])
         shutil.rmtree(self.folder)
 
     def run(self, command, *, check=True, timeout_s=TIMEOUT_S):

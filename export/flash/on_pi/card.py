@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from export.flash.on_pi import BOOT, SSH_KEYS, WIFI
-from export.flash.on_pi.service import set_up_bluez
 from export.flash.on_pi.system import link, mask, put, run
 
 FSTAB = Path("/etc/fstab")
@@ -20,6 +19,8 @@ PARTUUID={{data}} /data ext4 noatime,nofail 0 2
 """
 
 FILES = {
+    # No classic Bluetooth, which would listen for pages all day.
+    "/etc/bluetooth/main.conf": "[General]\nControllerMode = le\n",
     "/etc/systemd/journald.conf.d/90-voice-stress-edge.conf": (
         "[Journal]\nStorage=volatile\nRuntimeMaxUse=8M\n"
     ),
@@ -51,7 +52,6 @@ def lock_down(bundle: Path) -> None:
         put(path, text)
     mask(*UNWANTED.split())
     link("/etc/systemd/system-generators/rpi-swap-generator", os.devnull)
-    set_up_bluez(ControllerMode="le")
     _set_up_ssh(bundle / SSH_KEYS)
     _set_up_wifi(bundle / WIFI)
 

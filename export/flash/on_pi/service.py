@@ -1,6 +1,5 @@
 """What the service needs of any Pi: its user, its unit, its ports and the watchdog."""
 
-import re
 from importlib import resources
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from export.flash.on_pi.system import link, mask, put, run
 
 CURRENT = Path("/opt/voice-stress-edge")
 SEEN_RELEASE = Path("/etc/voice-stress-edge.release")
-BLUEZ = Path("/etc/bluetooth/main.conf")
 UNIT = "voice-stress-edge.service"
 UPGRADE_UNIT = "voice-stress-edge-upgrade.service"
 
@@ -58,14 +56,3 @@ def set_up_service() -> None:
     for command in ("edge", "edge-link"):
         link(f"/usr/local/bin/{command}", CURRENT / "bin" / command)
     mask(*(f"serial-getty@{port}.service" for port in ("serial0", "ttyAMA0", "ttyGS0", "ttyS0")))
-    # A receiver that has lost its bond may pair again, in the minute that the button opens.
-    set_up_bluez(SecureConnections="only", JustWorksRepairing="confirm")
-
-
-def set_up_bluez(path: Path = BLUEZ, **general: str) -> None:
-    """Edits the text, because configparser would drop the file's comments."""
-    text = path.read_text() if path.exists() else "[General]\n"
-    for key, value in general.items():
-        text = re.sub(rf"(?m)^ *{key} *=.*\n?", "", text)
-        text = re.sub(r"(?m)^\[General\]$", f"[General]\n{key} = {value}", text)
-    put(path, text)

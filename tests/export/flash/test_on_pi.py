@@ -7,7 +7,6 @@ from wheel.wheelfile import WheelFile
 
 from export.flash.errors import FlashError
 from export.flash.on_pi import boot_files, card
-from export.flash.on_pi.service import set_up_bluez
 from export.flash.on_pi.software import install_release
 from tests.export.flash.conftest import STOCK
 
@@ -56,10 +55,3 @@ def test_only_the_data_partition_stays_writable():
     partitions = [line.split() for line in fstab.splitlines() if line.startswith("PARTUUID")]
     locked = {fields[1]: "ro" in fields[3].split(",") for fields in partitions}
     assert locked == {"/": True, "/boot/firmware": True, "/data": False}
-
-
-def test_bluez_settings_replace_the_old_values(tmp_path):
-    path = tmp_path / "main.conf"
-    path.write_text("[General]\n# Why.\nSecureConnections=off\n[LE]\n")
-    set_up_bluez(path, SecureConnections="only")
-    assert path.read_text() == "[General]\nSecureConnections = only\n# Why.\n[LE]\n"
