@@ -29,6 +29,9 @@ class Days(Replay):
         self.name, self.realtime = "fortnight", False
         self._blocks = self._live(days)
 
+    def read(self, muted: bool = False) -> Samples | Missed | None:
+        return next(self._blocks, None)
+
     def _live(self, days: int) -> Iterator[Samples | Missed]:
         cycle = np.random.default_rng(0).normal(0, 1e-4, CYCLE_S * RATE).astype(np.float32)
         talk = read_audio(demo.EPISODE)

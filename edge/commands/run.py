@@ -69,8 +69,8 @@ def run(args: argparse.Namespace) -> int:
         wearable.set_fault("settings", "; ".join(mistakes[:3]) or None)
         title = f"replay of {source.name}" if args.input else f"microphone: {source.name}"
         output = json_lines() if args.json else live_view(wearable, title, keys=bool(typed))
-        service = Service(wearable, source, settings, stack.enter_context(output), panel, typed)
-        service.prompt = args.json
+        on_turn = stack.enter_context(output)
+        service = Service(wearable, source, settings, on_turn, panel, typed, prompt=args.json)
         _stop_on_signals(service, stack)
         service.run()
     return 130 if args.input and service.stopping else 0

@@ -22,6 +22,7 @@ RATE = 16000
 SEED = 1
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 EPISODE_S = 76
+USUAL_PITCH_HZ = 205
 
 CALIBRATION = """This is a synthetic voice, and nobody was recorded to make it.
 I usually leave the house a little after eight. The bus follows the river as far as the old mill.
@@ -55,6 +56,8 @@ def speak(voice: piper.PiperVoice, text: str, seconds: float, *, raised: bool = 
         sentence = soxr.resample(chunk.audio_float_array.astype(float), chunk.sample_rate, RATE)
         # The calm sentences pass through the vocoder too, so that it is not what gets detected.
         f0, envelope, aperiodicity = pyworld.wav2world(sentence, RATE)
+        # Piper wanders between sentences by more than one person does in a sitting.
+        f0 *= (USUAL_PITCH_HZ / np.median(f0[f0 > 0])) ** 0.6
         if raised:
             f0 *= 2 ** (5 / 12)
             # Effort lifts the upper harmonics more than the fundamental.

@@ -9,7 +9,9 @@ from typing import Literal
 
 import numpy as np
 
+from edge.analysis import analyze_frames
 from edge.audio import RATE, Samples
+from edge.detector import Detector
 from edge.device import health
 from edge.device.capture import capture_library
 from edge.device.models import choose_model
@@ -69,11 +71,9 @@ class Checks:
         return "ok", "not running, so the hardware is free to be checked"
 
     def runtime(self) -> Finding:
-        from edge.analysis import analyze_frames  # Here, so that a broken build is a finding.
-
         tone = np.sin(np.arange(RATE, dtype=np.float32) * np.float32(2 * np.pi * 200 / RATE))
-        if len(analyze_frames(tone)) < 90:
-            return "FAIL", "the C core gives no measurements: install the package again"
+        if not abs(np.nanmedian(analyze_frames(tone * 0.1)["f0"]) - 200) < 5:
+            return "FAIL", "the C core mistakes a test tone's pitch: install the package again"
         load_model()
         return "ok", "the C core and the built-in model run"
 
@@ -111,8 +111,6 @@ class Checks:
         return "ok", f"{level_db:.0f} dBFS"
 
     def baseline(self) -> Finding:
-        from edge.detector import Detector
-
         if not self._folder.baseline.exists():
             return "note", "none yet: run `edge calibrate`, or hold the button"
         baseline, microphone = self._folder.load_baseline(), self._microphone

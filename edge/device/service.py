@@ -38,9 +38,12 @@ class Service:
         on_turn: OnTurn,
         panel: Panel | None = None,
         typed: Callable[[], str] | None = None,
+        *,
+        prompt: bool = False,
     ) -> None:
+        """`prompt` stores segments within seconds, for someone who is waiting for them."""
         self.stopping = False
-        self.prompt = False  # store segments within seconds, for someone who is waiting for them
+        self._prompt = prompt
         self._wearable, self._source, self._settings = wearable, source, settings
         self._on_turn, self._panel, self._typed = on_turn, panel or Panel(), typed
         self._replay = isinstance(source, Replay)
@@ -63,7 +66,7 @@ class Service:
                 wearer=settings.wearer or None,
                 replay=self._replay,
                 realtime=self._source.realtime,
-                prompt=self.prompt,
+                prompt=self._prompt,
             ) as self._links,
         ):
             self._exchange([self._start(), *self._unrecorded_baseline()])
@@ -90,7 +93,8 @@ class Service:
                 wearable.use_microphone(self._source.name, self._source.gain)
         for gesture in self._gestures():
             self._obey(gesture)
-        if (down := self._links.faults) != self._links_down:
+        # A link that stays down may give another reason at each try, which is no news.
+        if (down := self._links.faults).keys() != self._links_down.keys():
             self._report_links(down)
         self._exchange([])
 
@@ -107,7 +111,7 @@ class Service:
         status = self._status()
         stored = self._links.exchange(events, status)
         for event in stored:
-            if isinstance(event, Calibration) and event.time_s:
+            if isinstance(event, Calibration) and event.time_s:  # At 0 it is only a record.
                 self._panel.play("failure" if event.reason else "success")
             elif isinstance(event, Mark):
                 self._panel.play("marked" if event.seq else "failure")

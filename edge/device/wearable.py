@@ -85,7 +85,7 @@ class Wearable:
         self._level_db = health.decibels(power)
         self._minute.hear(len(samples), power)
         if self.sitting:
-            self.sitting.hear(samples)
+            self._minute.speech_s += self.sitting.hear(samples)
         elif self._detector:
             self._record(self._detector.feed(samples))
         else:

@@ -162,3 +162,11 @@ def test_systemd_accepts_the_unit(tmp_path):
     checked = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert checked.returncode == 0
     assert UNIT.name not in checked.stderr
+
+
+def test_a_device_without_a_terminal_or_bluetooth_loads_neither(folder):
+    options = "--state", folder.path, "--input", demo.CALM
+    listing = rig.edge("run", *options, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in listing.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"asyncio", "rich", "scipy", "ssl"}

@@ -53,7 +53,7 @@ def test_a_hold_then_speech_through_alsa_gives_a_calibration_then_an_alert(
 ):
     if voice == "real":
         data = request.getfixturevalue("data")
-        calm, episode = (rig.joined(rig.crema_clips(data, 1002, e)) for e in ("NEU", "ANG"))
+        calm, episode = (rig.joined(rig.crema_clips(data, 1005, e)) for e in ("NEU", "ANG"))
     day = np.concatenate([calm, quiet[: 12 * 16000], episode])
     for name, value in rig.default_microphone(tmp_path, rig.as_i2s(day)).items():
         monkeypatch.setenv(name, value)
