@@ -1,6 +1,7 @@
 """The `edge-link` command: a receiver for one wearable, over serial or BLE."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ def watch(receiver: Receiver, args: argparse.Namespace) -> None:
     """show events as they happen"""
     items = receiver.watch(args.after, prompt=args.json)
     if not args.json:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # To give the cursor back.
         with LiveView(f"edge-link watch: {args.serial or 'BLE'}", "Ctrl-C ends") as view:
             for item in items:
                 view.follow(item)

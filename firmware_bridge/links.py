@@ -1,19 +1,18 @@
 """The device's links. Each has a thread of its own, so no receiver can hold up the audio loop."""
 
-import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from firmware_bridge.errors import BridgeError, RefusedError
-from firmware_bridge.events import Clock, Event, State, Status
+from firmware_bridge.events import Clock, Event, Status
 from firmware_bridge.journal import Journal
 from firmware_bridge.journal.writer import BATCH_S
+from firmware_bridge.link_thread import LinkThread
 from firmware_bridge.port import Port
-from firmware_bridge.protocol.device_end import DeviceEnd, Session
+from firmware_bridge.protocol.device_end import Session
 from firmware_bridge.protocol.messages import MAX_MODEL_BYTES, Message
 from firmware_bridge.serial_port import BAUD, SerialPort
 
@@ -25,8 +24,6 @@ RECEIVER_WAIT_S = 5.0
 PROMPT_BATCH_S = 5.0
 
 _CLOSE_WAIT_S = 0.2
-_MOST_WAITING_COMMANDS = 4
-_MOST_WAITING_CALLS = 1000
 
 
 @dataclass(frozen=True)
@@ -41,48 +38,6 @@ class Handlers:
     erase: Callable[[], Iterable[Event]]
     push_model: Callable[[bytes, str], Iterable[Event]]
     status: Callable[[], Mapping[str, Any]]
-
-
-class Link:
-    """One port and its end of the protocol. Other threads reach `end` only through `call`."""
-
-    def __init__(self, port: Port, journal: Journal, wearer: str | None, replay: bool) -> None:
-        self.port = port
-        self.end = DeviceEnd(journal, self._queue_command, wearer=wearer, replay=replay)
-        self.status = Status(state=State.LISTENING, time_s=0.0)
-        self.commands: deque[tuple[Session, Message, float]] = deque()
-        self.calls: deque[Callable[[], None]] = deque(maxlen=_MOST_WAITING_CALLS)
-        self.thread = threading.Thread(target=self._serve, name=port.name, daemon=True)
-        self._stopping = False
-
-    def call(self, function: Callable[[], None]) -> None:
-        self.calls.append(function)
-        self.port.wake()
-
-    def stop(self) -> None:
-        self._stopping = True
-        self.port.wake()
-
-    def _queue_command(self, session: Session, message: Message) -> None:
-        if len(self.commands) >= _MOST_WAITING_COMMANDS:
-            raise ValueError("too many commands at once")
-        self.commands.append((session, message, time.monotonic()))
-
-    def _serve(self) -> None:
-        while not self._stopping:
-            self._send()
-            data = self.port.read(self.end.deadline_s - time.monotonic())
-            self.end.feed(data, time.monotonic())
-        self._send()
-        self.end.close()
-        self._send()
-        self.port.close()
-
-    def _send(self) -> None:
-        while self.calls:
-            self.calls[0]()
-            self.calls.popleft()  # Only now, so that `Links.finish` sees it as unfinished.
-        self.port.write(self.end.poll(self.status, time.monotonic()))
 
 
 class Links:
@@ -119,11 +74,11 @@ class Links:
 
             self._peripheral = open_peripheral()
             ports.append(self._peripheral)
-        self._links = [Link(port, journal, wearer, replay) for port in ports]
+        self._links = [LinkThread(port, journal, wearer, replay) for port in ports]
 
     def __enter__(self) -> Self:
         for link in self._links:
-            link.thread.start()
+            link.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -131,7 +86,7 @@ class Links:
             link.stop()
         deadline_s = time.monotonic() + _CLOSE_WAIT_S
         for link in self._links:
-            link.thread.join(max(deadline_s - time.monotonic(), 0))
+            link.join(max(deadline_s - time.monotonic(), 0))
 
     @property
     def faults(self) -> dict[str, str]:
@@ -174,7 +129,7 @@ class Links:
         """The last `exchange`. A replay goes on until its receiver has everything, or has gone."""
         released = self.exchange(events, status) + self._publish([], self._journal.flush())
         self._racing = False
-        while wait and self._replay and not all(map(_settled, self._links)):
+        while wait and self._replay and not all(link.settled for link in self._links):
             time.sleep(0.01)
             released += self.exchange([], status)
         return released
@@ -188,7 +143,7 @@ class Links:
                 link.call(partial(link.end.publish, tuple(fresh), tuple(released)))
         return released
 
-    def _answer(self, link: Link, status: Status) -> list[Event]:
+    def _answer(self, link: LinkThread, status: Status) -> list[Event]:
         session, command, heard_s = link.commands.popleft()
         released: list[Event] = []
         reply: Message
@@ -244,7 +199,3 @@ class Links:
             **own,
             "faults": list(dict.fromkeys(filter(None, faults))),
         }
-
-
-def _settled(link: Link) -> bool:
-    return not (link.calls or link.commands) and link.end.settled

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from firmware_bridge.errors import LinkError
@@ -14,12 +17,15 @@ SERVICE_UUID = "7e5d0001-3c9a-4b1f-9d27-56a1c0de8f43"
 FROM_DEVICE_UUID = "7e5d0002-3c9a-4b1f-9d27-56a1c0de8f43"
 TO_DEVICE_UUID = "7e5d0003-3c9a-4b1f-9d27-56a1c0de8f43"
 
+_NO_EXTRA = 'BLE needs Linux and the device extra: pip install ".[device]"'
+
 
 def open_peripheral() -> Peripheral:
     try:
-        from firmware_bridge.ble.peripheral import Peripheral
+        with _without_openssl():
+            from firmware_bridge.ble.peripheral import Peripheral
     except ImportError:
-        raise LinkError('BLE needs Linux and the device extra: pip install ".[device]"') from None
+        raise LinkError(_NO_EXTRA) from None
     return Peripheral()
 
 
@@ -36,5 +42,18 @@ def adapter_problem() -> str | None:
     try:
         from firmware_bridge.ble.bluez import adapter_problem
     except ImportError:
-        return 'BLE needs Linux and the device extra: pip install ".[device]"'
+        return _NO_EXTRA
     return adapter_problem()
+
+
+@contextmanager
+def _without_openssl() -> Iterator[None]:
+    """asyncio and hashlib load OpenSSL if they can, and do without if they cannot. A wearable has
+    no use for it, and it is a third of what BLE adds to its memory."""
+    hidden = {"ssl", "_hashlib"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]

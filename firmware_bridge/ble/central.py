@@ -14,6 +14,7 @@ from firmware_bridge.errors import LinkError
 
 SCAN_S = 4.0
 RETRY_S = 1.0
+SILENCE_S = 10.0
 
 # bleak passes on whatever a dying connection to bluetoothd raises.
 _FAILURES = (BleakError, OSError, EOFError)
@@ -41,10 +42,7 @@ class Central(AsyncPort):
                     if device := device or await self._scan():
                         await self._stay_connected(device)
                 except _FAILURES as error:
-                    self.problem = (
-                        f"cannot use {self.address} ({str(error) or type(error).__name__}); if it "
-                        "is not paired, open pairing with its button and run `edge-link pair --ble`"
-                    )
+                    self._suspect_pairing(str(error) or type(error).__name__)
                 device = None
                 await asyncio.sleep(RETRY_S)
         except Exception as error:  # For the receiver's own thread to raise.
@@ -83,22 +81,40 @@ class Central(AsyncPort):
         client = BleakClient(
             device, lambda _: self._unsent.put_nowait(b""), [SERVICE_UUID], pair=self._pair
         )
+        # BlueZ reports no error when the wearable refuses a subscription.
+        silence = self._loop.call_later(SILENCE_S, self._suspect_pairing, "it stays silent")
+
+        def on_notification(_: object, packet: bytearray) -> None:
+            silence.cancel()
+            self.problem, self._pair = None, False
+            self._received(bytes(packet))
+
         async with AsyncExitStack() as stack:
+            stack.callback(silence.cancel)
             if self._pair and sys.platform == "linux":
                 from firmware_bridge.ble.agent import confirming
 
                 await stack.enter_async_context(confirming(device.details["path"].__eq__))
             await stack.enter_async_context(client)
-            to_device = client.services.get_characteristic(TO_DEVICE_UUID)
-            if not to_device:
-                raise BleakError("it has no wearable's service")
-            await client.start_notify(FROM_DEVICE_UUID, lambda _, data: self._received(bytes(data)))
-            self.problem, self._connected = None, True
-            try:
-                while client.is_connected:
-                    data = await self._unsent.get()
-                    for packet in packets(data, to_device.max_write_without_response_size):
-                        await client.write_gatt_char(to_device, packet, response=False)
-            finally:
-                self._connected = False
-        self.problem = f"{self.address} is out of range"
+            await client.start_notify(FROM_DEVICE_UUID, on_notification)
+            await self._write_until_disconnected(client)
+        self.problem = self.problem or f"{self.address} has disconnected"
+
+    async def _write_until_disconnected(self, client: BleakClient) -> None:
+        to_device = client.services.get_characteristic(TO_DEVICE_UUID)
+        if not to_device:
+            raise BleakError("it has no wearable's service")
+        self._connected = True
+        try:
+            while client.is_connected:
+                data = await self._unsent.get()
+                for packet in packets(data, to_device.max_write_without_response_size):
+                    await client.write_gatt_char(to_device, packet, response=False)
+        finally:
+            self._connected = False
+
+    def _suspect_pairing(self, symptom: str) -> None:
+        self.problem = (
+            f"cannot use {self.address} ({symptom}); if it is not paired, open pairing with its "
+            "button and run `edge-link pair --ble`"
+        )

@@ -16,6 +16,7 @@ WINDOW = 8
 
 _SHORTEST_WAIT_S = 0.05
 _LONGEST_WAIT_S = 1.0
+_SMALLEST_PIECE = 32
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Channel:
         self._flights: dict[int, _Flight] = {}
         self._next_number = 0
         self._turns = count()
+        self._piece_size = MAX_DATA
         self._round_trip_s = self._wait_s = _LONGEST_WAIT_S / 4
         self._expected = 0
         self._held: dict[int, Data] = {}
@@ -56,6 +58,8 @@ class Channel:
 
     def receive(self, frame: Data | Ack, now_s: float) -> list[bytes]:
         """The messages that this frame completes."""
+        # The other end is there, so waiting longer and longer for it would not help.
+        self._wait_s = min(_SHORTEST_WAIT_S + 2 * self._round_trip_s, _LONGEST_WAIT_S)
         if isinstance(frame, Ack):
             self._acknowledge(frame, now_s)
             return []
@@ -87,6 +91,8 @@ class Channel:
             self.deadline_s = math.inf
         for number, flight in self._flights.items():
             if flight.lost:
+                # Shorter frames get through a noisy wire. They grow back as they arrive.
+                self._piece_size = max(self._piece_size - 8, _SMALLEST_PIECE)
                 self._flights[number] = _Flight(flight.frame, now_s, next(self._turns), resent=True)
                 frames.append(flight.frame)
         end = min(self._flights, default=self._next_number) + WINDOW
@@ -101,7 +107,7 @@ class Channel:
 
     def _cut(self) -> Data:
         message = self._unsent.popleft()
-        data, rest = bytes(message[:MAX_DATA]), message[MAX_DATA:]
+        data, rest = bytes(message[: self._piece_size]), message[self._piece_size :]
         if rest:
             self._unsent.appendleft(rest)
         self.unsent_bytes -= len(data)
@@ -115,10 +121,10 @@ class Channel:
                 arrived.append(self._flights.pop(number))
         if not arrived:
             return
+        self._piece_size = min(self._piece_size + 2 * len(arrived), MAX_DATA)
         latest = max(arrived, key=lambda flight: flight.turn)
         for flight in self._flights.values():
             flight.lost |= flight.turn < latest.turn
         if not latest.resent:  # Otherwise nobody can tell which sending was answered.
             self._round_trip_s += (now_s - latest.sent_s - self._round_trip_s) / 4
-        self._wait_s = min(_SHORTEST_WAIT_S + 2 * self._round_trip_s, _LONGEST_WAIT_S)
         self.deadline_s = math.inf

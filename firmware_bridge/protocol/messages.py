@@ -60,7 +60,7 @@ def to_tables(events: Iterable[Event]) -> list[Message]:
     groups = defaultdict(list)
     for event in events:
         row = event.to_dict()
-        groups[tuple(row)].append(row)
+        groups[(*row, *row.get("features", ()))].append(row)
     tables = []
     for rows in groups.values():
         table = _columns(rows)
@@ -99,12 +99,8 @@ def _conforms(value: Any, annotation: Any) -> bool:
 
 
 def _columns(rows: list[Message]) -> Message:
-    names = {name: None for row in rows for name in row}
-    return {name: [row.get(name) for row in rows] for name in names}
+    return {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def _rows(columns: Message, length: int) -> list[Message]:
-    return [
-        {name: column[n] for name, column in columns.items() if column[n] is not None}
-        for n in range(length)
-    ]
+    return [{name: column[n] for name, column in columns.items()} for n in range(length)]

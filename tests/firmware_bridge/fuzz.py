@@ -19,7 +19,7 @@ SEEDS = [
     b'{"type":"reply","id":1,"result":{}}',
     b'{"type":"unreadable","error":"disk"}',
     b'{"type":"events","tables":[{"kind":["segment"],"time_s":[1.0],"seq":[1],"run":[1],'
-    b'"start_s":[0],"duration_s":[1],"score":[0.5],"features":{"f0":[null]}}]}',
+    b'"start_s":[0],"duration_s":[1],"score":[0.5],"features":{"f0":[99.5]}}]}',
     b'{"type":"unstored","tables":[{"kind":["alert"],"time_s":[9.0],"onset_s":[1],'
     b'"strength":[1],"moved":[{}],"summary":["x"]}]}',
     b'{"type":"hello","journal":"j","wearer":null,"replay":false,"run":1,"time_s":0,'
@@ -34,11 +34,11 @@ def build_c_fuzzer(folder):
     return folder / "fuzzer"
 
 
+# Its imports wait until atheris is ready to instrument them.
 def try_both_ends(data):
     """`data` arrives as raw bytes, as the body of a sound frame, and as a sound message. The device
     must raise nothing, and the receiver nothing but LinkError."""
     from firmware_bridge.errors import LinkError
-    from firmware_bridge.protocol.channel import Channel
     from firmware_bridge.protocol.frames import encode
     from tests.firmware_bridge.bench import Bench
 
@@ -47,8 +47,7 @@ def try_both_ends(data):
     for to_device in (True, False):
         bench = Bench()
         bench.run(0.002)
-        ends = bench.receiver.channel, bench.device.session.channel
-        channel: Channel = ends[0] if to_device else ends[1]
+        channel = (bench.receiver if to_device else bench.device.session).channel
         channel.send(zlib.compress(data))
         message = b"".join(encode(frame, to_device=to_device) for frame in channel.poll(0))
         (bench.to_device if to_device else bench.to_receiver).extend(message + data + framed)

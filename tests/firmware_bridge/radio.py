@@ -53,6 +53,7 @@ class Radio:
         controller = Controller(address, link=self.link)
         device = Device(address=Address(address), host=Host(controller, AsyncPipeSink(controller)))
         device.keystore = MemoryKeyStore()
+        device.gatt_server.max_mtu = 23  # bluetoothd asks for more.
         device.pairing_config_factory = lambda _: PairingConfig(
             delegate=PairingDelegate(io),
             identity_address_type=PairingConfig.AddressType.RANDOM,
@@ -63,7 +64,7 @@ class Radio:
 
 
 class Central:
-    """It never asks for a larger MTU, so everything crosses in 20 bytes."""
+    """`packets` is every notification that it was sent, subscribed or not."""
 
     def __init__(self, radio, device):
         self.radio, self.device = radio, device

@@ -5,6 +5,7 @@ device's links there as an ordinary user. It takes a few minutes, and prints eac
 """
 
 import importlib
+import logging
 import re
 import shutil
 import tempfile
@@ -98,10 +99,12 @@ def check_strangers(machine, radio):
     passing = radio.run(radio.add_central("C0:00:5E:00:53:12", bonding=False))
     print("pairing is refused outside the minute:", refuse_pairing(radio, stranger))
     print("so is pairing without a bond:", refuse_pairing(radio, passing))
-    legacy = radio.run(radio.add_central("C0:00:5E:00:53:13", sc=False))
+    legacy = radio.run(radio.add_central("C0:00:5E:00:53:13", sc=False, mitm=False))
     open_pairing(machine)
     print("legacy pairing is refused within it:", refuse_pairing(radio, legacy))
-    blind = radio.run(radio.add_central("C0:00:5E:00:53:14", PairingDelegate.NO_OUTPUT_NO_INPUT))
+    blind = radio.run(
+        radio.add_central("C0:00:5E:00:53:14", PairingDelegate.NO_OUTPUT_NO_INPUT, mitm=False)
+    )
     print("so is Just Works:", refuse_pairing(radio, blind))
 
 
@@ -161,13 +164,15 @@ def check_bleak_on_bluez(machine):
     machine.wait_until(
         "busctl get-property org.bluez /org/bluez/hci1 org.bluez.Adapter1 Powered | grep -q true"
     )
-    edge_link, link = f"{GUEST} edge-link", "--ble --timeout 90"
-    print(machine.run(f"! {edge_link} status {link}").strip())
+
+    def edge_link(command):
+        return machine.run(f"{GUEST} edge-link {command} --ble 2>&1 | cat").strip()
+
+    assert "edge-link pair" in (refusal := edge_link("status")), refusal
     open_pairing(machine)
-    assert "paired with P07" in machine.run(f"{edge_link} pair {link}")
-    print(
-        "bleak on BlueZ paired:", machine.run(f"{edge_link} sync {link} --state /tmp/copy").strip()
-    )
+    assert (paired := edge_link("pair --timeout 90")) == "paired with P07", paired
+    assert "new events" in (synced := edge_link("sync --timeout 90 --state /tmp/copy")), synced
+    print("bleak on BlueZ was refused, then paired and synced:", synced)
 
 
 def check_gadget_port(machine):
@@ -179,6 +184,7 @@ def check_gadget_port(machine):
 
 
 def main():
+    logging.getLogger("bumble").setLevel(logging.ERROR)  # It warns of every refusal.
     radio, qemu_args = Radio(), []
     for name, address in (("first", WEARABLE), ("second", "00:00:5E:00:53:02")):
         port = radio.run(radio.add_uart_controller(address))

@@ -1,11 +1,13 @@
 """A device and a receiver on the two ends of real ptys and sockets."""
 
+import math
 import os
 import random
 import socket
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
@@ -196,6 +198,14 @@ def test_both_ends_wait_for_a_port_and_reopen_it(tmp_path):
                 assert not device.links.faults
                 device_port.unlink()
                 host_port.unlink()
+
+
+def test_a_link_outlives_an_error_in_its_thread(tmp_path, cable, capfd):
+    with Wearable(tmp_path, serial=[cable.device]) as device:
+        device.hear(replace(alert(9.0), strength=math.nan))
+        until(lambda: "Traceback" in capfd.readouterr().err)
+        with Receiver.serial(cable.host) as receiver:
+            assert receiver.status()["last_seq"] == 2
 
 
 def test_socket_urls(tmp_path):

@@ -27,7 +27,7 @@ def caught_up(bench):
     return lambda: bench.watcher and bench.watcher.place == bench.journal.last_seq
 
 
-@pytest.mark.parametrize(("baud", "rate"), [(115200, 1e-4), (115200, 3e-3), (9600, 1e-3)])
+@pytest.mark.parametrize(("baud", "rate"), [(115200, 1e-4), (115200, 1e-2), (9600, 1e-3)])
 def test_every_event_once_and_in_order_through_noise(baud, rate):
     rng = random.Random(1)
     bench = Bench(baud, noise(rng, rate))
