@@ -78,8 +78,8 @@ def calibrate(receiver: Receiver, args: argparse.Namespace) -> None:
 def push_model(receiver: Receiver, args: argparse.Namespace) -> None:
     """replace the device's model"""
     with _progress("sending") as progress:
-        receiver.push_model(args.file, progress)
-    print(f"the device now uses {args.file.name}")
+        name = receiver.push_model(args.file, progress)
+    print(printable(f"the device now uses {args.file.name}, under the name {name}"))
 
 
 def erase(receiver: Receiver, args: argparse.Namespace) -> None:

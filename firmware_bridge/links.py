@@ -150,7 +150,7 @@ class Links:
         try:
             events = list(self._carry_out(command, status, time.monotonic() - heard_s))
             released = self._publish([], self._journal.append(events, status.time_s))
-            result = self._describe(status) if command["type"] == "status" else {}
+            result = self._describe(status) if command["type"] in ("status", "push_model") else {}
             reply = {"result": result | {"last_seq": self._journal.last_seq}}
         except (BridgeError, OSError) as error:
             reply = {"error": str(error)}

@@ -1,10 +1,4 @@
-"""The receiver, for Python programs and for `edge-link`.
-
-with Receiver.serial("/dev/ttyACM0") as receiver:
-    for item in receiver.watch():
-        if isinstance(item, Received) and item.event.kind == "alert" and not item.old:
-            print(item.wearer, item.event.summary)
-"""
+"""The receiver, for Python programs and for `edge-link`. docs/links.md has an example."""
 
 import math
 import time
@@ -15,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from firmware_bridge.errors import JournalError, LinkError, RefusedError
-from firmware_bridge.events import Calibration, Status
+from firmware_bridge.events import Calibration
 from firmware_bridge.journal import JournalCopy
 from firmware_bridge.port import Port
 from firmware_bridge.protocol.messages import MAX_MODEL_BYTES, Hello, Message
@@ -86,7 +80,6 @@ class Receiver:
         """
         watcher: Watcher | None = None
         problem = None
-        self._stopping = False
         self._hang_up()
         while not self._stopping:
             heard = self._next(watcher.deadline_s if watcher else math.inf)
@@ -106,6 +99,7 @@ class Receiver:
                 self._end.send(type="have", seq=watcher.place)
             if not self._heard:
                 yield from watcher.poll(time.monotonic())
+        self._stopping = False
 
     def sync(self, folder: str | Path, progress: Progress | None = None) -> int:
         """Copy what the device holds into a state folder, and return how many events were new."""
@@ -136,7 +130,7 @@ class Receiver:
         self.connect()
         return self._command("status")
 
-    def calibrate(self, on_status: Callable[[Status], None] | None = None) -> Calibration:
+    def calibrate(self) -> Calibration:
         """Have the device listen to its wearer, and wait for the new baseline."""
         self.connect()
         after = self._command("status")["last_seq"]
@@ -149,14 +143,12 @@ class Receiver:
                     raise RefusedError(
                         f"calibration failed, and the baseline is as it was: {reason}"
                     )
-                case Status() if on_status:
-                    on_status(item)
                 case Lost():
                     break
         raise LinkError("lost the device while it was calibrating; see `edge-link status`")
 
-    def push_model(self, path: str | Path, progress: Progress | None = None) -> None:
-        """Replace the device's model. The old one runs until the new has passed a trial run."""
+    def push_model(self, path: str | Path, progress: Progress | None = None) -> str:
+        """Replace the device's model once the new one passes a trial run, and return its name."""
         path = Path(path)
         if path.suffix.lower() not in (".onnx", ".tflite"):
             raise RefusedError(f"{path} is not a .onnx or .tflite file; make one with edge-export")
@@ -166,7 +158,8 @@ class Receiver:
             )
         file = path.read_bytes()
         self.connect()
-        self._command("push_model", progress, suffix=path.suffix.lower(), file=file)
+        status = self._command("push_model", progress, suffix=path.suffix.lower(), file=file)
+        return str(status.get("model"))
 
     def erase(self, journal: str) -> None:
         """Delete the baseline and the journal, if `journal` (see `connect`) is still the one."""

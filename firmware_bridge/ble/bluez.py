@@ -42,7 +42,10 @@ async def set_adapter(bus: MessageBus, adapter: str, name: str, value: bool | st
 
 async def find_adapter(bus: MessageBus) -> tuple[str, str]:
     """The path and the address of the first adapter that can advertise."""
-    (objects,) = await call(bus, "/", "org.freedesktop.DBus.ObjectManager.GetManagedObjects")
+    try:
+        (objects,) = await call(bus, "/", "org.freedesktop.DBus.ObjectManager.GetManagedObjects")
+    except (DBusError, TimeoutError):  # One wording, since the device journals each new one.
+        raise LinkError("bluetoothd does not answer") from None
     for path, interfaces in sorted(objects.items()):
         if ADAPTER in interfaces and "org.bluez.GattManager1" in interfaces:
             adapter = {name: variant.value for name, variant in interfaces[ADAPTER].items()}

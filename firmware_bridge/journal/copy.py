@@ -14,6 +14,8 @@ class JournalCopy:
 
     def __init__(self, folder: str | Path, journal_id: str) -> None:
         self.folder = Path(folder)
+        if self.folder.is_file():
+            raise JournalError(f"{folder} is a file; give --state a folder")
         with explained(self.folder):
             self._store = Store(self.folder, write=True)
             if not self._store.version:

@@ -171,7 +171,8 @@ def check_bleak_on_bluez(machine):
     assert "edge-link pair" in (refusal := edge_link("status")), refusal
     open_pairing(machine)
     assert (paired := edge_link("pair --timeout 90")) == "paired with P07", paired
-    assert "new events" in (synced := edge_link("sync --timeout 90 --state /tmp/copy")), synced
+    synced = edge_link("sync --timeout 90 --state /tmp/copy")
+    assert "new events" in synced, synced
     print("bleak on BlueZ was refused, then paired and synced:", synced)
 
 

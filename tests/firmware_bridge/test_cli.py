@@ -134,3 +134,19 @@ def test_the_documented_mqtt_recipe(tmp_path):
 
 def test_a_short_soak(tmp_path):
     assert soak(tmp_path, 1000, lives_s=(0.5, 2.5)).startswith("1000 events")
+
+
+def test_the_documented_python_examples(tmp_path, cable):
+    def example(page):
+        text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+        code = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
+        code = code.replace("/dev/ttyACM0", cable.host).replace("study/P07", str(tmp_path))
+        return running([sys.executable, "-uc", code])
+
+    with Wearable(tmp_path, serial=[cable.device], wearer="P07") as device:
+        device.hear(alert(9.0))
+        with example("links.md") as watcher:
+            assert "'state': 'listening'" in watcher.stdout.readline()
+            assert watcher.stdout.readline() == "P07 pitch +3.1 semitones\n"
+    with example("journal.md") as reader:
+        assert reader.communicate()[0].endswith(" pitch +3.1 semitones\n") and not reader.returncode

@@ -163,9 +163,8 @@ class Watching:
         return self
 
     def __exit__(self, *_):
-        while self._thread.is_alive():
-            self._receiver.stop()
-            self._thread.join(0.05)
+        self._receiver.stop()
+        self._thread.join()
 
     def received(self, kind=None):
         items = [item for item in self.items if isinstance(item, Received)]
