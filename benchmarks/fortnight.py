@@ -75,7 +75,7 @@ def main(days: int, folder: StateFolder) -> None:
     print(f"{days} days, {days * AWAKE_S * RATE / 2**32:.1f} x 2^32 samples, {events:,} events")
     print(f"alerts: {len(alerts):,} in {days * AWAKE_S // CYCLE_S:,} episodes")
     print(f"segment times, last cycle against second: off by {error_s:.3f} s at most")
-    print(f"RSS, audio included: {rss[0]} MB after an hour, {rss[-1]} at last, {max(rss)} peak")
+    print(f"RSS, audio included: {rss[0]} MB after an hour, {max(rss)} at its peak")
     print(f"journal: {size / days / 1e6:.2f} MB a day, {written / days / 1e6:.0f} MB a day written")
     print(f"commits: {commits / (days * AWAKE_S / 3600):.0f} a waking hour")
     assert error_s < 0.005
