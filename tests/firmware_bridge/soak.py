@@ -75,7 +75,7 @@ def soak(folder, total, lives_s=(1, 6)):
         command = [sys.executable, "-c", script, original, device_port, str(total)]
         with Restarting(command, rng, lives_s) as device:
             sync = [*EDGE_LINK, "sync", "--serial", host_port, "--state", copy]
-            with Restarting(sync, rng, lives_s) as receiver:
+            with Restarting(sync, rng, (0.2, lives_s[0] + 0.5)) as receiver:
                 while held(copy) < total:
                     time.sleep(0.1)
                     device.tend()
