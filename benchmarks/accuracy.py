@@ -139,7 +139,8 @@ def praat_agreement() -> dict[str, float]:
         vowel = samples[int(float(row["start_s"]) * RATE) : int(float(row["end_s"]) * RATE)]
         sound, clip = parselmouth.Sound(vowel, RATE), edge.measure(vowel)
         pairs["cog"].append([clip.cog, sound.to_spectrum().get_centre_of_gravity(2)])
-        pitch, differences = sound.to_pitch(0.01), []
+        # With its default floor, Praat halves one woman's pitch.
+        pitch, differences = sound.to_pitch(0.01, 130 if row["speaker"][0] == "w" else 75), []
         for time, f0 in zip(pitch.xs(), pitch.selected_array["frequency"], strict=True):
             if f0:
                 hann = parselmouth.WindowShape.HANNING

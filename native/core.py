@@ -54,7 +54,7 @@ class Core:
     def feed(self, samples: NDArray[np.float32]) -> list[Stretch]:
         """The segments that these contiguous float32 samples close."""
         pointer, left, out = ffi.from_buffer(_FLOATS, samples), samples.nbytes // 4, self._out
-        closed = []
+        closed: list[Stretch] = []
         at = pointer
         while True:
             used = lib.vse_feed(self._core, at, left, out)
@@ -136,12 +136,16 @@ class RollingVowels:
 
     def add(self, frames: Frames) -> float:
         self._space = lib.vse_vowels_add(self._vowels, _frame_pointer(frames), len(frames))
+        return self.ratio
+
+    @property
+    def ratio(self) -> float:
         return float(self._space.ratio)
 
     @property
     def corners(self) -> Sequence[tuple[float, float]] | None:
         """(F1, F2) of /i/, /a/ and /u/, once there is enough speech."""
-        if np.isnan(self._space.ratio):
+        if np.isnan(self.ratio):
             return None
         return [(corner[0], corner[1]) for corner in self._space.corners]
 

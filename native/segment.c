@@ -1,7 +1,7 @@
 #include "segment.h"
 
 enum {
-    CLOSING_PAUSE = 30, /* frames; longer than the gaps inside a phrase */
+    CLOSING_PAUSE = 16, /* frames; any longer and an alert could be half a second late */
     LONG_SEGMENT = 200, /* past this, a cut between words is better than a forced one at 3 s */
     SHORT_PAUSE = 4,
     FEWEST_FRAMES = 10, /* under this it was a click */

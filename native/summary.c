@@ -1,5 +1,6 @@
 /* From frames to the features of a segment or a clip. */
 #include <math.h>
+#include <string.h>
 
 #include "segment.h"
 
@@ -72,7 +73,7 @@ void vse_mark_i_vowels(const vse_frame *frames, size_t count, bool *marks) {
 vse_features vse_summarise(const vse_frame *frames, size_t count) {
     struct {
         struct mean mcep0, slope, h1_h2, cog, f1, f2, i_h1_h2, i_cog, power, level, alpha, far;
-        struct mean noisy, vad, clipped;
+        struct mean noisy, voiced_vad, vad, clipped;
     } m = {0};
     struct pitches pitches = {0}, i_pitches = {0};
     size_t first = count, end = 0, speech = 0;
@@ -95,6 +96,7 @@ vse_features vse_summarise(const vse_frame *frames, size_t count) {
         add(&m.level, f->level_db, 1);
         add(&m.power, power, 1);
         add(&m.far, f->far, sqrtf(power));
+        add(&m.voiced_vad, f->vad, 1);
         add(&m.noisy, f->noisy, 1);
         add(&m.cog, f->cog, power); /* as one spectrum of the whole would weigh it */
         if (is_in_i_vowel(frames, count, i)) {
@@ -104,8 +106,9 @@ vse_features vse_summarise(const vse_frame *frames, size_t count) {
         }
     }
     if (pitches.count < FEWEST_VOICED) {
-        return (vse_features){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN,
-                              NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+        vse_features unknown;
+        memset(&unknown, 0xff, sizeof unknown); /* NaN in every field */
+        return unknown;
     }
     /* Silence around a clip is left out, so that a clip and its segment agree. */
     for (size_t i = first; i < end; i++) {
@@ -135,6 +138,7 @@ vse_features vse_summarise(const vse_frame *frames, size_t count) {
         .far = mean_of(m.far),
         .noisy = mean_of(m.noisy),
         .clipped = mean_of(m.clipped),
+        .voiced_vad = mean_of(m.voiced_vad),
         .voiced_s = (float)pitches.count * FRAME_S,
         .speech_s = speech * FRAME_S,
     };

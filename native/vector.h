@@ -12,7 +12,11 @@ typedef float unaligned_vec __attribute__((vector_size(4 * LANES), aligned(4), m
 
 #define INLINE static inline __attribute__((always_inline))
 /* For short loops over accumulators, which stay in registers only once unrolled. */
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 32")
+#endif
 
 /* Added to powers so that silence gives neither infinities nor slow denormals. */
 #define TINY 1e-20f

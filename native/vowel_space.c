@@ -8,8 +8,7 @@ enum {
     VOWELS = 12,
     FEWEST_PAIRS = 1000,
     MOST_ROUNDS = 100,
-    RING = 6000,          /* about two minutes of speech */
-    REFRESH_PAIRS = 3000, /* clustering is dear, and its result is steady only over minutes */
+    RING = 6000, /* about two minutes of speech */
 };
 #define WOMEN_ABOVE_HZ 165
 
@@ -29,8 +28,23 @@ static const struct reference {
 static const int CORNERS[3] = {0, 5, 9};
 static const vse_vowel_space UNKNOWN = {NAN, {{NAN, NAN}, {NAN, NAN}, {NAN, NAN}}};
 
-static bool is_in_range(const struct reference *r, float f1, float f2) {
-    return f1 > r->lowest[0] && f1 < r->highest[0] && f2 > r->lowest[1] && f2 < r->highest[1];
+/* Up to LANES pairs from `at`. Lanes past the end, like pairs out of range, are not `usable`. */
+struct pairs {
+    vec f1, f2;
+    mask usable;
+};
+
+INLINE struct pairs read_pairs(const struct reference *r, const float *f1, const float *f2,
+                               size_t at, size_t count) {
+    vec x = {0}, y = {0};
+    if (at + LANES <= count)
+        x = load(f1 + at), y = load(f2 + at);
+    else
+        for (size_t i = 0; at + i < count; i++)
+            x[i] = f1[at + i], y[i] = f2[at + i];
+    mask usable =
+        (x > r->lowest[0]) & (x < r->highest[0]) & (y > r->lowest[1]) & (y < r->highest[1]);
+    return (struct pairs){x, y, usable};
 }
 
 /* One round of k-means. False once no centre moves. */
@@ -38,25 +52,19 @@ static bool move_centres(const struct reference *r, const float *f1, const float
                          float centres[2][VOWELS]) {
     struct {
         double f1, f2, count;
-    } sums[VOWELS] = {0};
+    } sums[VOWELS + 1] = {0}; /* the last takes what is not usable, which spares a branch */
     for (size_t at = 0; at < count; at += LANES) {
-        size_t lanes = count - at < LANES ? count - at : LANES;
-        vec x = {0}, y = {0}, least = splat(INFINITY), nearest = {0};
-        if (lanes == LANES)
-            x = load(f1 + at), y = load(f2 + at);
-        else
-            for (size_t i = 0; i < lanes; i++)
-                x[i] = f1[at + i], y[i] = f2[at + i];
+        struct pairs p = read_pairs(r, f1, f2, at, count);
+        vec least = splat(INFINITY), nearest = {0};
         UNROLL for (int v = 0; v < VOWELS; v++) {
-            vec dx = x - centres[0][v], dy = y - centres[1][v], distance = dx * dx + dy * dy;
+            vec dx = p.f1 - centres[0][v], dy = p.f2 - centres[1][v], distance = dx * dx + dy * dy;
             nearest = pick(distance < least, splat(v), nearest);
             least = vmin(distance, least);
         }
-        for (size_t i = 0; i < lanes; i++)
-            if (is_in_range(r, f1[at + i], f2[at + i])) {
-                int v = (int)nearest[i];
-                sums[v].f1 += f1[at + i], sums[v].f2 += f2[at + i], sums[v].count++;
-            }
+        mask vowel = __builtin_convertvector(pick(p.usable, nearest, splat(VOWELS)), mask);
+        UNROLL for (int i = 0; i < LANES; i++) {
+            sums[vowel[i]].f1 += p.f1[i], sums[vowel[i]].f2 += p.f2[i], sums[vowel[i]].count++;
+        }
     }
     bool moved = false;
     for (int v = 0; v < VOWELS; v++)
@@ -83,10 +91,10 @@ static float area(float corners[3][2]) {
 vse_vowel_space vse_measure_vowels(const float *f1, const float *f2, size_t count,
                                    vse_vowel_table table) {
     const struct reference *r = &REFERENCES[table == VSE_WOMEN ? VSE_WOMEN : VSE_MEN];
-    size_t usable = 0;
-    for (size_t i = 0; i < count; i++)
-        usable += is_in_range(r, f1[i], f2[i]);
-    if (usable < FEWEST_PAIRS)
+    vec usable = {0};
+    for (size_t at = 0; at < count; at += LANES)
+        usable += keep(read_pairs(r, f1, f2, at, count).usable, splat(1));
+    if (lane_sum(usable) < FEWEST_PAIRS)
         return UNKNOWN;
 
     float centres[2][VOWELS], reference[3][2];
@@ -131,15 +139,16 @@ vse_vowels *vse_vowels_init(void *memory, vse_vowel_table table) {
 }
 
 vse_vowel_space vse_vowels_add(vse_vowels *v, const vse_frame *frames, size_t count) {
-    for (const vse_frame *frame = frames; frame < frames + count; frame++)
-        if (!isnan(frame->f1)) {
-            v->f1[v->pairs % RING] = frame->f1, v->f2[v->pairs % RING] = frame->f2;
-            v->high_pitched += frame->f0 > WOMEN_ABOVE_HZ;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(frames[i].f1)) {
+            v->f1[v->pairs % RING] = frames[i].f1, v->f2[v->pairs % RING] = frames[i].f2;
+            v->high_pitched += frames[i].f0 > WOMEN_ABOVE_HZ;
             v->pairs++;
         }
-    /* Too few pairs in range are found out cheaply, so an unknown value is tried every time. */
-    if (v->pairs < FEWEST_PAIRS ||
-        (!isnan(v->space.ratio) && v->pairs - v->measured_at < REFRESH_PAIRS))
+    /* Clustering is dear and is steady only over minutes, so it waits until the pairs have doubled,
+     * and later until all are new. Too few pairs in range are found out cheaply. */
+    uint64_t wait = isnan(v->space.ratio) ? 0 : v->measured_at < RING ? v->measured_at : RING;
+    if (v->pairs < FEWEST_PAIRS || v->pairs - v->measured_at < wait)
         return v->space;
     /* Chosen once: a raised voice must not change the table under the measurement. */
     if (v->table == VSE_BY_PITCH)

@@ -69,6 +69,7 @@ typedef struct {
     float level_db, alpha_db;
     float effort; /* MCEP0 less the level, in nepers, so that gain cancels */
     float far, noisy, clipped;
+    float voiced_vad; /* low for a cry or a motor, which has a pitch but is doubtful speech */
     float voiced_s, speech_s;
 } vse_features;
 

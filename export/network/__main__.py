@@ -20,7 +20,7 @@ SEED = 1
 BATCH = 16
 POOL = 3000  # examples held; mixing costs more than learning, so each is used several times
 FRESH_EACH_STEP = 3
-DECISION_WEIGHTS = torch.tensor([1.0, 2.0, 0.3, 0.5])
+DECISION_WEIGHTS = torch.tensor([1.5, 2.0, 0.3, 0.5])
 
 
 def losses(network: Network, inputs: Tensor, targets: Tensor) -> Tensor:
@@ -82,7 +82,7 @@ def train(sources: Sources, steps: int, output: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument(
         "--cache", type=Path, default=user_cache_path("voice-stress-edge") / "labels"
     )

@@ -65,20 +65,22 @@ def _foreground(rng: Generator, sources: Sources) -> tuple[Samples, dict[str, Tr
     labels = {name: np.full(FRAMES, np.nan if name == "f0" else 0.0) for name in TARGETS}
     kind = rng.choice(["speech", "tones", "nothing"], p=[0.82, 0.07, 0.11])
     longest_pause, far_share = rng.choice([20, 80, 300]), rng.choice([0, 0, 0.4, 0.6])
-    at = rng.choice([0, rng.integers(200)])
+    at = int(rng.choice(np.array([0, rng.integers(200)])))
     speaker = None
     while at < FRAMES and kind != "nothing":
         if speaker is None or rng.random() < 0.3:
             speaker, gain_db = sources.speaker(rng), rng.uniform(-6, 6)
             speed = rng.choice([1, sounds.log_uniform(rng, 0.72, 1.35)])
             far = kind == "speech" and rng.random() < far_share
-            near_room = sounds.room_response(rng, rng.uniform(10, 24))
-            room = sources.far_room(rng) if far else near_room if rng.random() < 0.25 else None
+            direct_db = rng.uniform(0, 24)
+            near_room = sounds.room_response(rng, direct_db) if rng.random() < 0.4 else None
+            room = sources.far_room(rng) if far else near_room
+            between = not far and near_room is not None and direct_db < 10
         if kind == "tones":
             piece = sounds.held_tone(rng, rng.choice([rng.integers(15, 80), rng.integers(80, 600)]))
         else:
             piece = _phrase(rng, speaker, speed, abrupt=rng.random() < (0.1 if at else 0.6))
-        sound = piece.samples
+        sound = sounds.compressed(rng, piece.samples) if rng.random() < 0.2 else piece.samples
         if room is not None:
             sound = at_level(reverberated(np.pad(sound, (0, 8000)), room), level_db(sound))
         sound = amplified(sound, gain_db + rng.uniform(-3, 3))[: LENGTH - at * HOP]
@@ -86,7 +88,7 @@ def _foreground(rng: Generator, sources: Sources) -> tuple[Samples, dict[str, Tr
         span = slice(at, at + len(piece.f0))
         for name in ("speech", "voiced", "f0"):
             labels[name][span] = getattr(piece, name)[: FRAMES - at]
-        labels["far"][span] = far
+        labels["far"][span] = np.nan if between else far
         at = span.stop + rng.integers(longest_pause)
     return samples, labels
 
@@ -94,7 +96,8 @@ def _foreground(rng: Generator, sources: Sources) -> tuple[Samples, dict[str, Tr
 def _chatter(rng: Generator, sources: Sources, talkers: int) -> Samples:
     voices = [excerpt(rng, sources.speaker(rng).samples, LENGTH) for _ in range(talkers)]
     chatter = np.sum([at_level(voice, 0) for voice in voices], axis=0)
-    return reverberated(chatter, sources.far_room(rng)) if rng.random() < 0.5 else chatter
+    in_room = rng.random() < (0.5 if talkers < 5 else 0.8)
+    return reverberated(chatter, sources.far_room(rng)) if in_room else chatter
 
 
 def _recorded(rng: Generator, sources: Sources) -> Samples:
@@ -119,16 +122,18 @@ def _background(
         "cries": lambda: sounds.cries(rng, LENGTH),
         "recorded": lambda: _recorded(rng, sources),
     }
-    kind = rng.choice([*made, "chatter"], p=[0.09, 0.08, 0.06, 0.07, 0.05, 0.09, 0.39, 0.17])
+    kind = rng.choice([*made, "chatter"], p=[0.09, 0.12, 0.07, 0.06, 0.05, 0.07, 0.34, 0.2])
     if kind == "chatter":
-        talkers = rng.integers(1, 7)
-        if talkers < 3:  # one or two distant talkers are still speech, to whoever listens for it
+        talkers = rng.choice([1, 2, 3, 5, 8, 12])
+        if talkers < 5:  # a few talkers are still speech, to whoever listens for it
             labels["speech"][alone] = labels["voiced"][alone] = np.nan
-        return at_level(_chatter(rng, sources, talkers), voice_db - rng.uniform(6, 24))
+        # A voice stands out of a crowd's murmur at a level where it would not from one rival.
+        snr_db = rng.uniform(6, 24) if talkers < 5 else rng.uniform(-2, 16)
+        return at_level(_chatter(rng, sources, talkers), voice_db - snr_db)
     if kind in ("music", "machine"):  # alone, these have a pitch as a held vowel has
         labels["voiced"][alone] = np.nan
-    snr_db = rng.uniform(-5, 12) if rng.random() < 0.55 else rng.uniform(12, 35)
-    return at_level(made[kind](), voice_db - snr_db)  # type: ignore[no-untyped-call]
+    snr_db = rng.uniform(-7, 12) if rng.random() < 0.6 else rng.uniform(12, 35)
+    return at_level(made[kind](), voice_db - snr_db)
 
 
 def _frame_db(samples: Samples) -> Track:
@@ -142,10 +147,12 @@ def example(rng: Generator, sources: Sources) -> tuple[NDArray[np.float16], NDAr
     """The network's inputs and its targets, a row a frame. NaN targets teach nothing."""
     voice, labels = _foreground(rng, sources)
     voice_db = level_db(voice) if voice.any() else -20
+    if voice.any() and rng.random() < 0.3:  # the voice's own colour, apart from the noise's
+        voice = at_level(sounds.through_microphone(rng, voice), voice_db)
     noise = np.zeros(LENGTH, np.float32)
     if rng.random() < 0.8:
         noise += at_level(sounds.coloured_noise(rng, LENGTH), voice_db - rng.uniform(25, 60))
-    for _ in range(rng.choice(3, p=[0.22, 0.63, 0.15]) or not voice.any()):
+    for _ in range(rng.choice(3, p=[0.22, 0.56, 0.22]) or not voice.any()):
         noise += _background(rng, sources, voice_db, labels)
     snr_db = np.clip(_frame_db(voice) - _frame_db(noise), -40, 60)
     labels["noisy"] = 1 / (1 + np.exp((snr_db - 10) / 3))
@@ -154,7 +161,9 @@ def example(rng: Generator, sources: Sources) -> tuple[NDArray[np.float16], NDAr
     labels["noisy"][labels["voiced"] < 0.1] = np.nan
     labels["noisy"][(labels["speech"] == 0) & (rng.random(FRAMES) < 0.1)] = 1
 
-    mixed = at_level(sounds.through_microphone(rng, voice + noise), rng.uniform(-75, -10))
+    mixed = sounds.through_microphone(rng, voice + noise)
+    mixed = sounds.compressed(rng, mixed) if rng.random() < 0.12 else mixed
+    mixed = at_level(mixed, rng.uniform(-75, -10))
     if rng.random() < 0.3:
         mixed = np.round(mixed.clip(-1, 1) * 32768) / np.float32(32768)
     awake, numbers = network_inputs(mixed)

@@ -63,7 +63,7 @@ def label(samples: Samples) -> Labelled:
 
 def nearest(times: Track, known_times: Track, values: Track) -> Track:
     """`values` at the known time nearest to each of `times`."""
-    return values[np.rint(np.interp(times, known_times, np.arange(len(values)))).astype(int)]
+    return values.take(np.rint(np.interp(times, known_times, np.arange(len(values)))).astype(int))
 
 
 def swift_f0(samples: Samples, times: Track) -> Track:

@@ -88,7 +88,7 @@ class Network(nn.Module):
     def save(self, path: Path = WEIGHTS_FILE) -> None:
         lines = ["/* Written by `python -m export.network`. Do not edit. */"]
         for name, parts in self._layers().items():
-            rows = [row for part in parts for row in torch.atleast_2d(part).tolist()]
+            rows = [row for part in parts for row in part.reshape(-1, part.shape[-1]).tolist()]
             lines += [f".{name} = {{", *("".join(f"{x:.3f}," for x in row) for row in rows), "},"]
         path.write_text("\n".join(lines) + "\n")
 
@@ -97,7 +97,9 @@ class Network(nn.Module):
         written = dict(re.findall(r"\.(\w+) = \{([^}]*),\n\}", path.read_text()))
         for name, parts in self._layers().items():
             values = torch.tensor([float(x) for x in written[name].split(",")])
-            for part, piece in zip(parts, values.split([p.numel() for p in parts]), strict=True):
+            for part, piece in zip(
+                parts, torch.split(values, [p.numel() for p in parts]), strict=True
+            ):
                 part.copy_(piece.view(part.shape))
         return self
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy import fft
+from scipy import fft, ndimage
 
 from edge.audio import RATE, Samples
+from export.mixing import at_level, level_db
 from export.network.labels import HOP, Labelled, Track
 
 
@@ -131,6 +132,14 @@ def room_response(rng: Generator, direct_db: float) -> Samples:
     tail *= 10 ** (-direct_db / 20) / np.linalg.norm(tail)
     tail[0] = 1
     return np.asarray(tail, np.float32)
+
+
+def compressed(rng: Generator, samples: Samples) -> Samples:
+    """As automatic gain leaves it: soft parts lifted towards the loud ones."""
+    power = ndimage.uniform_filter1d(samples**2, rng.integers(400, 6000)).clip(0)
+    floor = power.mean() * log_uniform(rng, 1e-3, 0.1) + 1e-20
+    lifted = samples * (power + np.float32(floor)) ** np.float32(-rng.uniform(0.1, 0.35))
+    return at_level(lifted, level_db(samples))
 
 
 def through_microphone(rng: Generator, samples: Samples) -> Samples:

@@ -1,0 +1,56 @@
+"""The C alone: under sanitisers, on other CPUs, and in the example."""
+
+import os
+import platform
+
+import numpy as np
+import pytest
+
+from native import core
+from native.build import FOLDER
+from tests import sounds
+from tests.native.programs import TARGETS, build, command, run
+
+SANITISE = "clang -O0 -Wno-pass-failed -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+TOLERANCES = {"vad": 0.001, "f0": 0.05, "mcep0": 0.002, "peak_slope": 0.001}
+TOLERANCES |= {"f1": 2, "f2": 2, "h1_h2": 0.02, "cog": 0.5, "far": 0.001, "noisy": 0.001}
+
+
+@pytest.fixture(scope="module")
+def samples():
+    return np.concatenate(
+        [sounds.episode()[: 40 * sounds.RATE], sounds.noise(3), *sounds.hostile().values()]
+    )
+
+
+def check_against_python(output, samples):
+    ours, theirs = core.Core().frames(samples, last=True), np.frombuffer(output[:-4], core.FRAME)
+    assert len(theirs) == len(ours)
+    for name, tolerance in TOLERANCES.items():
+        # A frame on the edge of a decision may fall either way.
+        close = np.isclose(theirs[name], ours[name], rtol=0, atol=tolerance, equal_nan=True)
+        assert close[:4300].mean() > 0.995, name
+        assert not np.isinf(theirs[name]).any(), name
+    assert 0.1 < np.frombuffer(output[-4:], np.float32)[0] < 1.5
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="needs clang's sanitisers; set CI=true")
+@pytest.mark.parametrize("lanes", ["", "-D__builtin_cpu_supports(x)=0"], ids=["widest", "four"])
+def test_sanitisers_find_nothing(lanes, samples, tmp_path):
+    check_against_python(run([build(f"{SANITISE} {lanes}", tmp_path), "frames"], samples), samples)
+
+
+@pytest.mark.skipif(platform.system() != "Linux", reason="qemu-user runs on Linux")
+@pytest.mark.parametrize("target", TARGETS)
+def test_other_cpus_measure_the_same(target, samples, tmp_path):
+    compiler, emulator = TARGETS[target]
+    output = run([*command(emulator), build(compiler, tmp_path), "frames"], samples)
+    check_against_python(output, samples)
+
+
+def test_the_example_prints_the_segments(tmp_path):
+    lines = run([build("cc", tmp_path, FOLDER / "examples/segments.c")], sounds.calm()).splitlines()
+    stream = core.Core()
+    stretches = stream.feed(sounds.calm()) + stream.finish()
+    assert len(stretches) > 5
+    assert [float(line.split()[0]) for line in lines] == [s.start / core.RATE for s in stretches]
