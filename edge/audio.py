@@ -90,9 +90,9 @@ def _to_float(samples: NDArray[Any]) -> Samples:
     if samples.dtype.kind == "f":
         return samples.astype(np.float32, copy=False)
     if samples.dtype == np.uint8:
-        return samples.astype(np.float32) / np.float32(128) - np.float32(1)
+        return (samples.astype(np.float32) - 128) / np.float32(128)
     if samples.dtype.kind == "i" and samples.itemsize <= 4:
-        return np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)
+        return samples.astype(np.float32) * np.float32(2.0 ** (1 - 8 * samples.itemsize))
     raise AudioError(
         f"samples of type {samples.dtype} have no known full scale; "
         "pass floats in [-1, 1], int16 or int32"

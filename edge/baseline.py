@@ -5,13 +5,14 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import BaselineError
-from edge.features import VERSIONS
+from edge.features import DECIMALS, VERSIONS
 from edge.files import write_atomically
 
 FORMAT, FORMAT_VERSION = "voice-stress-edge baseline", 1
@@ -33,11 +34,27 @@ class Baseline:
     microphone: str | None = None
     gain: str | None = None
 
+    @classmethod
+    def of(cls, segments: Sequence[Mapping[str, float]], speech_s: float) -> "Baseline":
+        """One sitting's baseline, from its segments' features with `voiced_s` and `far`."""
+
+        def columns(decimals: Mapping[str, int]) -> Columns:
+            return {n: np.round([row[n] for row in segments], d) for n, d in decimals.items()}
+
+        details = {"sitting": np.zeros(len(segments)), **columns({"voiced_s": 2, "far": 2})}
+        return cls(columns(DECIMALS), details, round(speech_s, 1))._thinned()
+
     def __len__(self) -> int:
         return len(self.details["sitting"])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Baseline) and self.to_dict() == other.to_dict()
+
+    @property
+    def typical(self) -> dict[str, float]:
+        """The median of each feature that was measured."""
+        known = {name: x[~np.isnan(x)].tolist() for name, x in self.features.items()}
+        return {name: median(values) for name, values in known.items() if values}
 
     def add(self, later: "Baseline") -> "Baseline":
         """This baseline with another sitting's speech. One sitting understates how voices vary."""
@@ -52,12 +69,12 @@ class Baseline:
             vowel_triangle=later.vowel_triangle or self.vowel_triangle,
             microphone=later.microphone or self.microphone,
             gain=later.gain or self.gain,
-        ).thinned()
+        )._thinned()
 
-    def thinned(self) -> "Baseline":
+    def _thinned(self) -> "Baseline":
         """At most MOST_SEGMENTS, shared evenly among the sittings and spread through each."""
         sittings = self.details["sitting"]
-        groups = [np.flatnonzero(sittings == sitting) for sitting in np.unique(sittings)]
+        groups = [np.flatnonzero(sittings == sitting) for sitting in sorted(set(sittings))]
         kept = []
         room = MOST_SEGMENTS
         for done, group in enumerate(groups := sorted(groups[-MOST_SEGMENTS:], key=len)):

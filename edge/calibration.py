@@ -1,19 +1,19 @@
 """From calm speech to a baseline, or to the reason why it will not do."""
 
-from collections import Counter
+from collections import defaultdict
+from dataclasses import replace
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.audio import RATE, as_samples
+from edge.audio import RATE, Intake
 from edge.baseline import Baseline
 from edge.errors import CalibrationError
-from edge.features import VERSIONS, stored
 from edge.gate import CLIPPED, TOO_NOISY, flaw
 from native.core import Core, RollingVowels, Stretch
 
 WANTED_SPEECH_S = 60
-LEAST_SPEECH_S = 10
+LEAST_TALK_S = 10
+_LEAST_SPEECH_S = 7  # what is left of that much talk once the pauses are taken out
 _MOST_CLIPPED = 0.03  # calm speech that clips this much leaves no room for a raised voice
 _FIXES = {
     CLIPPED: "the audio is badly clipped; lower the microphone's gain and calibrate again",
@@ -25,10 +25,9 @@ class Calibrator:
     """Takes 16 kHz blocks of the wearer's calm speech until `finish` makes a baseline of them."""
 
     def __init__(self) -> None:
-        self._core, self._vowels = Core(), RollingVowels()
+        self._intake, self._core, self._vowels = Intake(), Core(), RollingVowels()
         self._segments: list[dict[str, float]] = []
-        self._flawed_s: Counter[str] = Counter()
-        self._vowel_space = np.nan
+        self._flawed_s: defaultdict[str, float] = defaultdict(float)
         self.speech_s = 0.0
 
     @property
@@ -44,46 +43,38 @@ class Calibrator:
         return self._core.speaking
 
     def feed(self, block: ArrayLike) -> None:
-        self._keep(self._core.feed(as_samples(block)))
+        self._keep(self._core.feed(self._intake.convert(block)))
 
     def gap(self) -> None:
         """The next block does not follow on from the last: another file, or lost audio."""
-        self._keep(self._core.finish())
+        self._keep(self._core.feed(self._intake.flush()) + self._core.finish())
 
     def _keep(self, stretches: list[Stretch]) -> None:
         for stretch in stretches:
             features = stretch.features
             reason = CLIPPED if features["clipped"] > _MOST_CLIPPED else flaw(features)
             if reason:
-                self._flawed_s[reason] += stretch.length // 160  # type: ignore[assignment]
+                self._flawed_s[reason] += stretch.length / RATE
                 continue
             self.speech_s += stretch.length / RATE
-            self._vowel_space = self._vowels.add(stretch.frames)
+            self._vowels.add(stretch.frames)
             self._segments.append(features)
 
     def finish(self) -> Baseline:
         self.gap()
         for reason, fix in _FIXES.items():
-            if self._flawed_s[reason] / 100 > self.speech_s:
+            if self._flawed_s[reason] > self.speech_s:
                 raise CalibrationError(fix)
-        if self.speech_s < LEAST_SPEECH_S:
+        if self.speech_s < _LEAST_SPEECH_S:
             heard = f"only {self.speech_s:.1f} s of clear" if self.speech_s else "no"
             raise CalibrationError(
-                f"heard {heard} speech; calibration needs at least {LEAST_SPEECH_S} s "
-                f"of calm speech, and {WANTED_SPEECH_S} s is better"
+                f"heard {heard} speech; calibration needs at least {LEAST_TALK_S} s "
+                f"of calm talking, and {WANTED_SPEECH_S} s is better"
             )
-        rows = [stored(row | {"vowel_space": self._vowel_space}) for row in self._segments]
-        details = {
-            name: np.array([round(row[name], 2) for row in self._segments])
-            for name in ("voiced_s", "far")
-        }
+        segments = [row | {"vowel_space": self._vowels.ratio} for row in self._segments]
         corners = self._vowels.corners
-        return Baseline(
-            features={name: np.array([row.get(name, np.nan) for row in rows]) for name in VERSIONS},
-            details={"sitting": np.zeros(len(rows)), **details},
-            speech_s=round(self.speech_s, 1),
-            vowel_triangle=corners and np.round(corners).tolist(),
-        ).thinned()
+        triangle = corners and [(round(f1), round(f2)) for f1, f2 in corners]
+        return replace(Baseline.of(segments, self.speech_s), vowel_triangle=triangle)
 
 
 def calibrate(samples: ArrayLike) -> Baseline:

@@ -1,18 +1,30 @@
-"""Samples in, events out. It does no I/O and reads no clock."""
+"""Samples in, events out. It does no I/O and reads no clock: time is the count of samples."""
+
+from collections import deque
 
 from numpy.typing import ArrayLike
 
-from edge.audio import RATE, as_samples
+from edge.alert_rule import AlertRule, RuleSettings
+from edge.audio import RATE, Intake
 from edge.baseline import Baseline
-from edge.features import stored
-from edge.gate import flaw
+from edge.explanation import explain
+from edge.features import stored, with_gain
+from edge.gate import NOT_THE_WEARER, Gate, flaw
 from edge.model import Model, load_model
 from edge.scoring import Scorer
-from firmware_bridge.events import Alert, Clear, Event, Segment
+from firmware_bridge.events import Anchor, Clear, Event, Segment
 from native.core import Core, RollingVowels, Stretch
+
+_FLAGGED_CLIPPING = 0.001
+_EXPLAINED_SEGMENTS = 20
 
 
 class Detector:
+    """Compares a stream of 16 kHz samples with the wearer's baseline.
+
+    `sensitivity` is "low", "normal" or "high". Event times count from `start_s`.
+    """
+
     def __init__(
         self,
         baseline: Baseline,
@@ -20,11 +32,14 @@ class Detector:
         sensitivity: str = "normal",
         start_s: float = 0.0,
     ) -> None:
-        self._scorer = Scorer(baseline, model or load_model())
-        self._core, self._vowels = Core(), RollingVowels()
+        self._model = model or load_model()
+        self._scorer = Scorer(baseline, self._model)
+        self._rule = AlertRule(self._scorer.calm(), RuleSettings.of(self._model.rule), sensitivity)
+        self._calm, self._gate = baseline.typical, Gate(baseline)
+        self._intake, self._core = Intake(), Core()
+        self._vowels = RollingVowels()
+        self._scored: deque[Segment] = deque(maxlen=_EXPLAINED_SEGMENTS)
         self._start_s = start_s
-        self._evidence = self._onset_s = 0.0
-        self.alerting = False
 
     @property
     def time_s(self) -> float:
@@ -38,39 +53,81 @@ class Detector:
     def speaking(self) -> bool:
         return self._core.speaking
 
+    @property
+    def alerting(self) -> bool:
+        return self._rule.alerting
+
     def feed(self, block: ArrayLike) -> list[Event]:
-        return [event for s in self._core.feed(as_samples(block)) for event in self._judge(s)]
+        """The events that this block decides. They are the same for any size of block."""
+        events: list[Event] = []
+        for stretch in self._core.feed(self._intake.convert(block)):
+            events += self._hear(stretch)
+        if self._rule.alerting:
+            events += self._fade(self.time_s)
+        return events
 
     def gap(self, seconds: float) -> list[Event]:
-        end_s = self.time_s
-        events = [event for s in self._core.finish() for event in self._judge(s)]
-        self._start_s = end_s + seconds
-        return events
+        """Audio was lost, or muted, for this long. No segment is joined across it."""
+        events = self.feed(self._intake.flush())
+        end_s = self.time_s + seconds
+        for stretch in self._core.finish():
+            events += self._hear(stretch)
+        self._start_s = end_s
+        return events + self._fade(end_s)
 
     def finish(self) -> list[Event]:
-        return self.gap(0)
-
-    def _judge(self, stretch: Stretch) -> list[Event]:
-        now, start = (
-            round(self._start_s + n / RATE, 2) for n in (stretch.closed_at, stretch.start)
-        )
-        duration = stretch.length / RATE
-        if reason := flaw(stretch.features):
-            return [Segment(time_s=now, start_s=start, duration_s=duration, reason=reason)]
-        features = stored(stretch.features | {"vowel_space": self._vowels.add(stretch.frames)})
-        score, z = self._scorer.judge(features)
-        events: list[Event] = [
-            Segment(time_s=now, start_s=start, duration_s=duration, score=score, features=features)
-        ]
-        if self._evidence == 0:
-            self._onset_s = start
-        self._evidence = min(max(0, self._evidence + min(z, 4) - 1.5), 9)
-        if self._evidence > 7 and not self.alerting:
-            self.alerting = True
-            events.append(
-                Alert(time_s=now, onset_s=self._onset_s, strength=score, moved={}, summary="")
-            )
-        elif self._evidence == 0 and self.alerting:
-            self.alerting = False
-            events.append(Clear(time_s=now, onset_s=self._onset_s))
+        """End the stream: the last segment, and a `clear` if an alert is still open."""
+        events = self.gap(0)
+        if self._rule.alerting:
+            events.append(self._clear(self.time_s))
         return events
+
+    def _clear(self, time_s: float) -> Clear:
+        self._rule.clear()
+        return Clear(time_s=round(time_s, 2), onset_s=self._rule.onset_s)
+
+    def _fade(self, now_s: float) -> list[Event]:
+        clears_at_s = self._rule.clears_at_s
+        return [self._clear(clears_at_s)] if clears_at_s <= now_s else []
+
+    def _hear(self, stretch: Stretch) -> list[Event]:
+        now_s = self._start_s + stretch.closed_at / RATE
+        events = self._fade(now_s)
+        time_s, start_s = round(now_s, 2), round(self._start_s + stretch.start / RATE, 2)
+        duration_s, heard = stretch.length / RATE, stretch.features
+
+        reason = flaw(heard)
+        if not reason:
+            if self._rule.is_quiet and self._gate.follow_level(heard):
+                events.append(Anchor(time_s=time_s, shift_db=self._gate.shift_db))
+            reason = None if self._gate.is_wearer(heard) else NOT_THE_WEARER
+        if reason:
+            segment = Segment(time_s=time_s, start_s=start_s, duration_s=duration_s, reason=reason)
+            return [*events, segment]
+
+        vowel_space = self._vowels.add(stretch.frames)
+        features = stored(with_gain(heard, -self._gate.shift_db) | {"vowel_space": vowel_space})
+        score = self._scorer.score(features)
+        segment = Segment(
+            time_s=time_s,
+            start_s=start_s,
+            duration_s=duration_s,
+            score=score,
+            clipped=heard["clipped"] > _FLAGGED_CLIPPING or None,
+            features=features,
+        )
+        weighed = self._weigh(
+            segment, self._scorer.without_level(features, score), heard["voiced_s"]
+        )
+        return [*events, segment, *weighed]
+
+    def _weigh(self, segment: Segment, score: float, voiced_s: float) -> list[Event]:
+        rule, was_alerting = self._rule, self._rule.alerting
+        rule.add(score, segment.start_s, segment.time_s, voiced_s)
+        self._scored.append(segment)
+        if rule.alerting == was_alerting:
+            return []
+        if was_alerting:
+            return [self._clear(segment.time_s)]
+        since_onset = [scored for scored in self._scored if scored.start_s >= rule.onset_s]
+        return [explain(since_onset, self._calm, self._model.features, rule.onset_s)]

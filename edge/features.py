@@ -1,31 +1,40 @@
 """The features of a segment, as baselines, models and the journal name them."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-# Name: version, plain words, unit. No audio is kept, so a stored feature cannot be recomputed:
-# raise its version when its meaning changes. docs/features.md defines each.
+
+class _Feature(NamedTuple):
+    version: int  # raised when its meaning changes: with no audio kept, nothing can be recomputed
+    words: str
+    unit: str
+    calm_spread: float  # roughly its standard deviation over one speaker's calm segments
+
+
+# docs/features.md defines each.
 _TABLE = {
-    "mcep0": (1, "MCEP0", "nepers"),
-    "peak_slope": (1, "peak slope", "log10 an octave"),
-    "vad": (1, "speech probability", ""),
-    "f0": (1, "pitch", "Hz"),
-    "f0_st": (1, "pitch", "semitones"),
-    "vowel_space": (1, "vowel space", ""),
-    "h1_h2": (1, "H1-H2", "dB"),
-    "cog": (1, "centre of gravity", "Hz"),
-    "i_f0": (1, "pitch of /i/", "Hz"),
-    "i_h1_h2": (1, "H1-H2 of /i/", "dB"),
-    "i_cog": (1, "centre of gravity of /i/", "Hz"),
-    "f1": (1, "F1", "Hz"),
-    "f2": (1, "F2", "Hz"),
-    "f0_low_st": (1, "pitch floor", "semitones"),
-    "f0_high_st": (1, "pitch peaks", "semitones"),
-    "level_db": (1, "level", "dB"),
-    "alpha_db": (1, "alpha ratio", "dB"),
-    "effort": (1, "vocal effort", "nepers"),
+    "mcep0": _Feature(1, "MCEP0", "nepers", 0.3),
+    "peak_slope": _Feature(1, "peak slope", "log10 an octave", 0.02),
+    "vad": _Feature(1, "speech probability", "", 0.04),
+    "f0": _Feature(1, "pitch", "Hz", 13),
+    "f0_st": _Feature(1, "pitch", "semitones", 1.4),
+    "vowel_space": _Feature(1, "vowel space", "", 0.05),
+    "h1_h2": _Feature(1, "H1-H2", "dB", 1.8),
+    "cog": _Feature(1, "centre of gravity", "Hz", 70),
+    "i_f0": _Feature(1, "pitch of /i/", "Hz", 22),
+    "i_h1_h2": _Feature(1, "H1-H2 of /i/", "dB", 4),
+    "i_cog": _Feature(1, "centre of gravity of /i/", "Hz", 60),
+    "f1": _Feature(1, "F1", "Hz", 50),
+    "f2": _Feature(1, "F2", "Hz", 150),
+    "f0_low_st": _Feature(1, "pitch floor", "semitones", 1.4),
+    "f0_high_st": _Feature(1, "pitch peaks", "semitones", 2.1),
+    "level_db": _Feature(1, "level", "dB", 1.8),
+    "alpha_db": _Feature(1, "alpha ratio", "dB", 1.9),
+    "effort": _Feature(1, "vocal effort", "nepers", 0.15),
 }
-VERSIONS = {name: version for name, (version, _, _) in _TABLE.items()}
-LABELS = {name: (words, unit) for name, (_, words, unit) in _TABLE.items()}
+VERSIONS = {name: feature.version for name, feature in _TABLE.items()}
+LABELS = {name: (feature.words, feature.unit) for name, feature in _TABLE.items()}
+CALM_SPREADS = {name: feature.calm_spread for name, feature in _TABLE.items()}
 
 # What 1 dB of gain adds. It moves no other feature.
 GAIN_SLOPES = {"level_db": 1.0, "mcep0": 0.11512925}
@@ -41,6 +50,16 @@ def stored(features: Mapping[str, float]) -> dict[str, float]:
         for name, decimals in DECIMALS.items()
         if (value := features[name]) == value
     }
+
+
+def with_gain(features: Mapping[str, float], gain_db: float) -> dict[str, float]:
+    """The features that the same speech would have had with this much more gain."""
+    moved = {
+        name: features[name] + slope * gain_db
+        for name, slope in GAIN_SLOPES.items()
+        if name in features
+    }
+    return {**features, **moved}
 
 
 class Features(Mapping[str, float]):

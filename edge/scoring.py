@@ -6,11 +6,11 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.alert_rule import Calm
 from edge.baseline import Baseline
 from edge.errors import BaselineError
+from edge.features import CALM_SPREADS, GAIN_SLOPES, with_gain
 from edge.model import Model
-
-_SUREST = 1e-4  # a model's certainty counts up to odds of 10,000 to 1
 
 
 class Scorer:
@@ -22,30 +22,33 @@ class Scorer:
                     "run `edge calibrate` again"
                 )
         self._model = model
-        self._calm = np.stack([baseline.features[name] for name in model.features], axis=1).astype(
-            np.float32
-        )
-        odds = [
-            self._log_odds(self._compare(row)).sum() / (len(baseline) - 1) for row in self._calm
-        ]
-        self.centre, self.spread = float(np.median(odds)), float(np.std(odds))
+        self._rows = np.array([baseline.features[name] for name in model.features], np.float32).T
+        self._calm_level_db = baseline.typical.get("level_db", nan)
+        self._hears_level = not GAIN_SLOPES.keys().isdisjoint(model.features)
 
-    def _compare(self, row: NDArray[np.float32]) -> NDArray[np.float32]:
-        differences = row - self._calm
-        differences[np.isnan(differences)] = 0
-        return self._model.predict(differences)
-
-    def _log_odds(self, p: NDArray[np.float32]) -> NDArray[np.float32]:
-        return np.log((p + _SUREST) / (1 + _SUREST - p))
-
-    def judge(self, features: Mapping[str, float]) -> tuple[float, float]:
-        p = self._compare(
-            np.array([features.get(name, nan) for name in self._model.features], np.float32)
-        )
-        return round(float(p.mean()), 3), (
-            float(self._log_odds(p).mean()) - self.centre
-        ) / self.spread
+    def _probabilities(self, differences: NDArray[np.float32]) -> list[float]:
+        differences[np.isnan(differences)] = 0  # missing on either side is no difference
+        probabilities: list[float] = self._model.predict(differences).tolist()
+        return probabilities
 
     def score(self, features: Mapping[str, float]) -> float:
         """The mean probability that this segment is more stressed than a baseline segment."""
-        return self.judge(features)[0]
+        row = np.array([features.get(name, nan) for name in self._model.features], np.float32)
+        probabilities = self._probabilities(np.subtract(row, self._rows, order="C"))
+        return round(sum(probabilities) / len(probabilities), 3)
+
+    def without_level(self, features: Mapping[str, float], score: float) -> float:
+        """`score`, less whatever it owes to being loud: level alone must never raise an alert."""
+        if not self._hears_level:
+            return score
+        louder_db = features.get("level_db", nan) - self._calm_level_db
+        return min(score, self.score(with_gain(features, -louder_db))) if louder_db > 0 else score
+
+    def calm(self) -> Calm:
+        """How the wearer's calm speech scores: each baseline segment against the others."""
+        count, width = self._rows.shape
+        pairs = (self._rows[:, None] - self._rows)[~np.eye(count, dtype=bool)]
+        scores = np.reshape(self._probabilities(pairs), (count, -1)).mean(axis=1)
+        nudges = np.diag([CALM_SPREADS[name] for name in self._model.features]).astype(np.float32)
+        nudged = self._probabilities(np.concatenate([nudges, -nudges]))
+        return Calm.of(scores.tolist(), nudged[:width], nudged[width:])

@@ -1,0 +1,81 @@
+"""The measuring functions, and `edge features`."""
+
+import csv
+import io
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+
+import edge
+from edge import cli, demo
+from edge.features import VERSIONS
+from tests import sounds
+
+
+def features(capsys, *arguments):
+    status = cli.main(["features", *map(str, arguments)])
+    out, err = capsys.readouterr()
+    return status, list(csv.DictReader(io.StringIO(out))), err
+
+
+def test_frames_have_the_documented_columns_and_times():
+    frames = edge.analyze_frames(sounds.calm()[:16000])
+    assert " ".join(frames.dtype.names) == "time_s vad f0 mcep0 peak_slope f1 f2 h1_h2 cog"
+    np.testing.assert_allclose(frames["time_s"], np.arange(100) / 100)
+    assert np.isnan(frames["f0"][0])
+    assert np.nanmin(frames["f0"]) > 50
+
+
+@pytest.mark.parametrize("samples", [[], sounds.silence(2), sounds.noise(2, -20)])
+def test_a_clip_without_speech_is_all_nan(samples):
+    clip = edge.measure(samples)
+    assert np.isnan(list(clip.values())).all()
+    assert len(edge.find_segments(samples)) == 0
+    assert edge.load_model().compare(clip, edge.measure(sounds.calm())) == pytest.approx(0.5)
+
+
+def test_a_clip_reads_as_a_mapping_and_by_attribute():
+    clip = edge.measure(sounds.calm())
+    assert list(clip) == list(VERSIONS)
+    assert clip.f0 == clip["f0"] == pytest.approx(27.5 * 2 ** (clip.f0_st / 12))
+    assert clip.f0 == pytest.approx(
+        np.nanmedian(edge.analyze_frames(sounds.calm())["f0"]), rel=0.005
+    )
+    assert pickle.loads(pickle.dumps(clip)).f0 == clip.f0
+    with pytest.raises(AttributeError, match="choose from"):
+        _ = clip.pitch
+
+
+def test_the_default_model_hears_a_raised_voice_and_not_gain():
+    model, calm = edge.load_model(), edge.measure(sounds.calm())
+    assert model.compare(edge.measure(sounds.raised()), calm) > 0.8
+    assert model.compare(calm, edge.measure(sounds.calm() / 10)) == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize("frames", [False, True])
+def test_the_command_prints_what_python_gives(capsys, frames):
+    table = (edge.analyze_frames if frames else edge.find_segments)(sounds.episode())
+    status, rows, _ = features(capsys, demo.EPISODE, *["--frames"] * frames)
+    assert status == 0
+    for name in table.dtype.names:
+        np.testing.assert_allclose([float(row[name]) for row in rows], table[name], atol=0.051)
+
+
+def test_many_files_keep_their_order_and_outlive_a_bad_one(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(demo.EPISODE, '=a, "b".ogg')
+    status, rows, err = features(capsys, '=a, "b".ogg', "missing.wav", demo.CALM)
+    assert status == 1
+    assert err.count("\n") == 1
+    assert "missing.wav" in err
+    assert list(dict.fromkeys(row["path"] for row in rows)) == ['\'=a, "b".ogg', str(demo.CALM)]
+    assert rows[-3:] == features(capsys, demo.CALM)[1][-3:]
+
+
+def test_a_mistake_overwrites_nothing(capsys, tmp_path):
+    for output, audio in ((tmp_path / "old.csv", "missing.wav"), (tmp_path / "a.wav", demo.CALM)):
+        output.write_text("kept")
+        assert features(capsys, audio, "-o", output)[0] == 1
+        assert output.read_text() == "kept"

@@ -1,0 +1,145 @@
+"""Files and arrays as people really have them."""
+
+import struct
+import warnings
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from hypothesis import given
+from hypothesis import strategies as st
+
+import edge
+from edge.audio import RATE, Converter
+from tests import sounds
+
+
+@pytest.fixture(scope="module")
+def speech():
+    return sounds.calm()[: 12 * RATE]
+
+
+def save(path, samples, rate=RATE, **options):
+    samples = soxr.resample(samples, RATE, rate).reshape(-1, 1 if samples.ndim == 1 else 2)
+    with soundfile.SoundFile(path, "w", rate, samples.shape[1], **options) as file:
+        for at in range(0, len(samples), 8192):  # the Vorbis encoder overflows its stack on more
+            file.write(samples[at : at + 8192])
+    return path
+
+
+def check_same(samples, clean, gain=1.0):
+    found, wanted = edge.measure(samples), edge.measure(clean)
+    assert found.f0 == pytest.approx(wanted.f0, rel=0.015)
+    assert found.mcep0 == pytest.approx(wanted.mcep0 + np.log(gain), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "rate"),
+    [("wav", 22050), ("wav", 192000), ("flac", 96000), ("ogg", 44100), ("mp3", 48000)],
+)
+def test_formats_and_rates(speech, tmp_path, suffix, rate, capfd):
+    check_same(edge.read_audio(save(tmp_path / f"ομιλία 1.{suffix}", speech, rate)), speech)
+    assert capfd.readouterr().err == ""
+
+
+def test_narrow_band_audio_warns_and_keeps_its_pitch(speech, tmp_path):
+    with pytest.warns(UserWarning, match="narrow-band"):
+        samples = edge.read_audio(save(tmp_path / "phone.wav", speech, 8000))
+    assert edge.measure(samples).f0 == pytest.approx(edge.measure(speech).f0, rel=0.015)
+
+
+def test_a_dead_or_inverted_channel_a_dc_offset_and_a_low_level(speech, tmp_path):
+    stuck = np.full_like(speech, 0.4)
+    for other in (0 * speech, -speech, stuck):
+        check_same(edge.read_audio(save(tmp_path / "a.wav", np.stack([other, speech], 1))), speech)
+    quiet = save(tmp_path / "b.wav", speech * 0.003 + 0.1, 48000, subtype="PCM_32")
+    check_same(edge.read_audio(quiet), speech, gain=0.003)
+
+
+def test_arrays_of_any_type_and_layout(speech):
+    pcm = np.round(speech * 32767).astype(np.int16)
+    for samples in (
+        pcm,
+        pcm.astype(np.int32) << 16,
+        speech.astype(float),
+        speech.tolist(),
+        speech[:, None],
+        np.stack([0 * pcm, pcm]),
+        np.stack([0 * pcm, pcm], axis=1),
+        np.stack([speech, speech], axis=1)[:, 0],
+    ):
+        check_same(samples, speech)
+
+
+@pytest.mark.parametrize(
+    "samples", [np.arange(9), np.zeros((3, 3, 3)), np.zeros((50, 50)), "a.wav"]
+)
+def test_arrays_that_are_not_audio(samples):
+    with pytest.raises(edge.AudioError, match="pass "):
+        edge.analyze_frames(samples)
+
+
+@given(st.lists(st.integers(0, 24000), max_size=8))
+def test_conversion_does_not_depend_on_the_blocks(cuts):
+    samples = np.stack([sounds.noise(1.5, -70), sounds.calm()[:24000]], axis=1)
+
+    def converted(blocks):
+        converter = Converter(48000, 2)
+        return np.concatenate([*map(converter.convert, blocks), converter.flush()])
+
+    np.testing.assert_array_equal(converted(np.split(samples, sorted(cuts))), converted([samples]))
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3"])
+def test_a_file_cut_short_gives_what_is_left(speech, tmp_path, suffix):
+    path = save(tmp_path / f"cut.{suffix}", speech)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with warnings.catch_warnings(action="ignore"):
+        samples = edge.read_audio(path)
+    assert 4 * RATE < len(samples) < 8 * RATE
+    assert np.corrcoef(samples, speech[: len(samples)])[0, 1] > 0.98
+
+
+@pytest.mark.parametrize("stated", [0, 3200])
+def test_a_wav_whose_length_was_never_written(speech, tmp_path, stated):
+    content = bytearray(save(tmp_path / "a.wav", speech).read_bytes())
+    struct.pack_into("<I", content, 4, 36 + stated)
+    struct.pack_into("<I", content, 40, stated)
+    (tmp_path / "a.wav").write_bytes(content)
+    assert len(edge.read_audio(tmp_path / "a.wav")) == len(speech)
+
+
+def test_a_chunk_after_the_audio_is_not_audio(speech, tmp_path):
+    path = save(tmp_path / "a.wav", speech)
+    path.write_bytes(path.read_bytes() + b"LIST" + struct.pack("<I", 200) + b"x" * 200)
+    assert len(edge.read_audio(path)) == len(speech)
+
+
+def test_unreadable_files_name_the_cause(tmp_path):
+    (tmp_path / "notes.wav").write_text("not audio")
+    (tmp_path / "empty.wav").touch()
+    soundfile.write(tmp_path / "slow.wav", np.zeros(9), 1234)
+    for name, cause in {
+        "notes.wav": "save it as WAV",
+        "empty.wav": "save it as WAV",
+        "missing.wav": "No such file",
+        "slow.wav": "1234 Hz",
+        ".": "directory",
+    }.items():
+        with pytest.raises(edge.AudioError, match=cause):
+            edge.read_audio(tmp_path / name)
+
+
+@pytest.mark.filterwarnings("ignore:.*narrow-band")
+def test_other_programs_wav_files(data):
+    refused = []
+    for path in sorted(data.glob("wav-formats/*/*.wav")):
+        try:
+            samples = edge.read_audio(path)
+        except edge.AudioError:
+            refused.append(path.name)
+            continue
+        assert len(samples) == pytest.approx(soundfile.info(path).duration * RATE, abs=1)
+    # Two have no audio, four have samples of 36 to 64 bits, and one is at 1234 Hz.
+    assert len(refused) == 7

@@ -1,0 +1,98 @@
+"""Making, refusing, adding to and storing a baseline."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import edge
+from benchmarks.scenes import speakers
+from edge.baseline import MOST_SEGMENTS
+from tests import sounds
+from tests.sounds import RATE
+
+
+@pytest.fixture(scope="module")
+def baseline():
+    return edge.calibrate(sounds.calm())
+
+
+def test_ten_seconds_will_do():
+    assert len(edge.calibrate(sounds.calm()[: 10 * RATE])) >= 3
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: sounds.silence(20), "no speech"),
+        (lambda: sounds.noise(20, -20), "no speech"),
+        (lambda: sounds.calm()[: 5 * RATE], "at least 10 s"),
+        (lambda: (sounds.calm() * 30).clip(-1, 1), "clipped"),
+        (
+            lambda: sounds.calm()[: 20 * RATE] / sounds.calm().std() / 30 + sounds.noise(20, -32),
+            "noisy",
+        ),
+    ],
+)
+def test_refusals_give_the_reason(make, reason):
+    with pytest.raises(edge.CalibrationError, match=reason):
+        edge.calibrate(make())
+
+
+@pytest.mark.usefixtures("data")
+def test_every_actor_and_reader_calibrates():
+    for speaker in speakers("crema-d", None) + speakers("librispeech", None):
+        assert len(edge.calibrate(np.concatenate(speaker.takes["neutral"])[: 60 * RATE])) >= 5
+
+
+def test_sittings_share_a_bounded_baseline(baseline):
+    long = edge.calibrate(np.tile(sounds.calm(), 8))
+    assert len(long) == MOST_SEGMENTS
+    both = long.add(baseline)
+    assert np.bincount(both.details["sitting"].astype(int)).tolist() == [
+        MOST_SEGMENTS - len(baseline),
+        len(baseline),
+    ]
+    for _ in range(80):
+        both = both.add(baseline)
+    assert len(both) == MOST_SEGMENTS
+    assert both.details["sitting"].max() == 81
+
+
+def test_it_comes_back_as_it_was_saved(baseline, tmp_path):
+    baseline.save(tmp_path / "new folder/baseline.json")
+    loaded = edge.Baseline.load(tmp_path / "new folder/baseline.json")
+    assert loaded == baseline
+    assert edge.Detector(loaded).feed(sounds.raised()) == edge.Detector(baseline).feed(
+        sounds.raised()
+    )
+
+
+def test_version_1_still_opens():
+    baseline = edge.Baseline.load(Path(__file__).with_name("samples") / "baseline-v1.json")
+    assert baseline.typical["f0"] == pytest.approx(edge.measure(sounds.calm()).f0, rel=0.05)
+    assert "alert" in [event.kind for event in edge.Detector(baseline).feed(sounds.raised())]
+
+
+def test_files_that_are_not_baselines(baseline, tmp_path):
+    path, saved = tmp_path / "baseline.json", baseline.to_dict()
+    for content, cause in (
+        ("{", "not a baseline"),
+        ("[1]", "damaged"),
+        (json.dumps(saved | {"version": 2}), "newer release"),
+        (json.dumps(saved | {"features": {}}), "damaged"),
+        (json.dumps(saved | {"features": saved["features"] | {"f0": [1]}}), "damaged"),
+    ):
+        path.write_text(content)
+        with pytest.raises(edge.BaselineError, match=cause):
+            edge.Baseline.load(path)
+
+
+def test_a_feature_whose_meaning_changed_asks_for_a_calibration(baseline):
+    old = replace(baseline, versions={**baseline.versions, "f0_st": 0})
+    with pytest.raises(edge.BaselineError, match=r"f0_st.*edge calibrate"):
+        edge.Detector(old)
+    with pytest.raises(edge.BaselineError, match="without --add"):
+        old.add(baseline)
