@@ -4,10 +4,12 @@ import argparse
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from edge.errors import EdgeError
 from edge.features import VERSIONS
+from export.training.alerts import in_words, tune_alerts
 from export.training.corpus import Corpus, some, too_few
 from export.training.extraction import extract
 from export.training.fitting import Recipe, classifier_named
@@ -36,8 +38,11 @@ def train(args: argparse.Namespace) -> None:
     )
     # The summary is the JSON object, and each of its keys is a variable of the report's template.
     summary = study.summary() | (study.papers() if args.compare or args.report else {})
+    summary["alerts"] = alerts = tune_alerts(study)
     if args.output:
         model = study.fit(args.input.name)
+        if alerts:
+            model = replace(model, metadata=replace(model.metadata, rule=alerts["rule"]))
         model.save(args.output)
         summary["features"] = list(model.metadata.features)
         if foreign := [name for name in summary["features"] if name not in VERSIONS]:
@@ -86,4 +91,7 @@ def _text(summary: dict[str, Any]) -> str:
                 lines.append(line(f"  {grouping} {value}", figures))
     for row in summary.get("vowels", []):
         lines.append(line(f"{row['vowels']}, {row['classifier']}", {"unpaired": row}))
+    if alerts := summary["alerts"]:
+        lines.append(f"Alerts on unseen speakers: {in_words(alerts)}")
+        lines += [f"  sex {sex}: {in_words(figures)}" for sex, figures in alerts["by_sex"].items()]
     return "\n".join(lines)

@@ -8,6 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import auc, roc_curve
 
 from edge.report.page import BLUE, GREEN, GREY, ORANGE, WIDTH, drawing, picture, write_page
+from export.training.alerts import in_words
 from export.training.classifiers import TABLE_III
 from export.training.study import CHOSEN, Study
 
@@ -31,6 +32,7 @@ def write_report(path: Path, source: str, summary: dict[str, Any], study: Study)
         modes=list(study.outcomes),
         descriptions={name: classifier.description for name, classifier in TABLE_III.items()},
         pictures=pictures,
+        in_words=in_words,
         **summary,
     )
 

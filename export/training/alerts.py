@@ -1,0 +1,152 @@
+"""Tune the alert rule on a corpus, and test it as a wearer would meet it.
+
+Each speaker calibrates on their first minute of neutral speech. The rest of it is replayed for
+false alerts, and their stress speech is replayed in episodes of half a minute.
+"""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import accumulate
+from statistics import median
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from edge.alert_rule import AlertRule, Calm, RuleSettings
+from edge.baseline import Baseline
+from edge.calibration import LEAST_TALK_S, WANTED_SPEECH_S
+from edge.features import VERSIONS
+from edge.model import Model
+from edge.model_metadata import Metadata
+from edge.scoring import Scorer
+from export.conversion.verified import convert
+from export.source_model import SourceModel
+from export.training.fitting import Fitter
+from export.training.study import Study
+
+LEAST_CALM_H = 0.5
+FALSE_ALERTS_PER_H = 0.5
+EPISODE_S = 30
+# No alert in a short while proves little, so only this much calm speech may lower the threshold.
+_PROVING_CALM_H = 4
+_THRESHOLDS = [round(RuleSettings.threshold * 1.2**step, 1) for step in range(-3, 9)]
+_VOICED_SHARE = 0.6  # of a segment
+
+Stream = list[tuple[float, float]]  # each segment's score and duration
+
+
+@dataclass(frozen=True)
+class Wearer:
+    sex: str
+    calm: Calm
+    neutral: Stream
+    episodes: list[Stream]
+
+    @property
+    def hours(self) -> float:
+        return sum(duration_s for _, duration_s in self.neutral) / 3600
+
+    def alerts_s(self, stream: Stream, threshold: float) -> list[float]:
+        rule, times = AlertRule(self.calm, RuleSettings(threshold=threshold)), []
+        for (score, duration_s), end_s in zip(
+            stream, accumulate(s for _, s in stream), strict=True
+        ):
+            was_alerting = rule.alerting
+            rule.add(score, end_s - duration_s, end_s, _VOICED_SHARE * duration_s)
+            times += [end_s] * (rule.alerting > was_alerting)
+        return times
+
+
+def tune_alerts(study: Study) -> dict[str, Any] | None:
+    """The tuned `rule` and its figures, or None if there is too little neutral speech."""
+    segments, pairs = study.corpus.segments, study.pairs
+    if not pairs or "duration_s" not in segments or not VERSIONS.keys() >= {*study.recipe.features}:
+        return None
+    neutral_s = segments[segments.label == "neutral"].groupby("speaker").duration_s.sum()
+    if (neutral_s - WANTED_SPEECH_S).clip(lower=0).sum() < LEAST_CALM_H * 3600:
+        return None
+
+    # Two halves by speaker. Each meets a model and a threshold that came from the other.
+    tests = list(pairs.folds(2))
+    in_first = set(segments.speaker.iloc[pairs.segment[tests[0]]])
+    in_first |= set(sorted({*segments.speaker} - {*segments.speaker.iloc[pairs.segment]})[::2])
+    table = segments.join(study.corpus.features)
+    halves = []
+    for test, first in zip(tests, (True, False), strict=True):
+        fitted = Fitter(pairs[~test]).fit(study.recipe, probabilities=True)
+        metadata = Metadata(fitted.features, {n: VERSIONS[n] for n in fitted.features}, {}, {})
+        model = Model(convert(SourceModel(fitted.estimator, metadata), "half.onnx").content, "half")
+        halves.append(list(_wearers(table[table.speaker.isin(in_first) == first], model)))
+    thresholds = [_threshold(other) for other in reversed(halves)]
+    tested = [
+        (w, threshold) for half, threshold in zip(halves, thresholds, strict=True) for w in half
+    ]
+    sexes = sorted({wearer.sex for wearer, _ in tested} - {""})
+    return {
+        "rule": asdict(RuleSettings(threshold=_threshold(halves[0] + halves[1]))),
+        **_figures(tested),
+        "by_sex": {sex: _figures([pair for pair in tested if pair[0].sex == sex]) for sex in sexes},
+    }
+
+
+def _wearers(table: pd.DataFrame, model: Model) -> Iterator[Wearer]:
+    for _, rows in table.groupby("speaker", sort=False):
+        neutral, stress = (rows[rows.label == label] for label in ("neutral", "stress"))
+        calibrating = neutral.duration_s.cumsum() <= WANTED_SPEECH_S
+        if (speech_s := neutral.duration_s[calibrating].sum()) < LEAST_TALK_S:
+            continue
+        calibration = neutral[calibrating].assign(voiced_s=np.nan, far=np.nan)
+        scorer = Scorer(Baseline.of(calibration.to_dict("records"), speech_s), model)
+        elapsed_s = stress.duration_s.cumsum()
+        episodes = [_scored(part, scorer) for _, part in stress.groupby(elapsed_s // EPISODE_S)]
+        whole = [part for part in episodes if sum(s for _, s in part) > EPISODE_S * 2 / 3]
+        yield Wearer(rows.sex.iloc[0], scorer.calm(), _scored(neutral[~calibrating], scorer), whole)
+
+
+def _scored(rows: pd.DataFrame, scorer: Scorer) -> Stream:
+    return [
+        (scorer.without_level(row, scorer.score(row)), row["duration_s"])
+        for row in rows.to_dict("records")
+    ]
+
+
+def _threshold(wearers: list[Wearer]) -> float:
+    """The lowest that keeps false alerts within their limit."""
+    hours = sum(wearer.hours for wearer in wearers)
+    for threshold in _THRESHOLDS:
+        if threshold < RuleSettings.threshold and hours < _PROVING_CALM_H:
+            continue
+        alerts = sum(len(wearer.alerts_s(wearer.neutral, threshold)) for wearer in wearers)
+        if alerts <= FALSE_ALERTS_PER_H * hours:
+            return threshold
+    # A few speakers' "neutral" speech is unlike their first minute; going deaf would not mend it.
+    return RuleSettings.threshold
+
+
+def _figures(tested: list[tuple[Wearer, float]]) -> dict[str, Any]:
+    hours = sum(wearer.hours for wearer, _ in tested)
+    false = sum(len(wearer.alerts_s(wearer.neutral, threshold)) for wearer, threshold in tested)
+    episodes = [w.alerts_s(part, threshold) for w, threshold in tested for part in w.episodes]
+    delays_s = [alerts[0] for alerts in episodes if alerts]
+    return {
+        "calm_hours": round(hours, 2),
+        "false_alerts": false,
+        "false_alerts_per_hour": round(false / hours, 2) if hours else None,
+        "episodes": len(episodes),
+        "episodes_alerted": round(len(delays_s) / len(episodes), 3) if episodes else None,
+        "time_to_alert_s": round(median(delays_s), 1) if delays_s else None,
+    }
+
+
+def in_words(figures: dict[str, Any]) -> str:
+    parts = []
+    if figures["calm_hours"]:
+        parts.append(
+            "{false_alerts_per_hour} false alerts an hour ({false_alerts} in {calm_hours} h)"
+        )
+    if figures["episodes"]:
+        parts.append("{episodes_alerted:.0%} of {episodes} episodes caught")
+    if figures["time_to_alert_s"]:
+        parts.append("typically after {time_to_alert_s:.0f} s")
+    return ", ".join(parts).format_map(figures)
