@@ -2,7 +2,8 @@
 
 enum { ROOTS = LPC_ORDER / 2, ABERTH_STEPS = 7 };
 #define LOWEST_FORMANT_HZ 180.0f
-#define WIDEST_FORMANT_HZ 500.0f
+#define WIDEST_FORMANT_HZ 700.0f
+#define WIDEST_AT_A_PINCH_HZ 1200.0f
 
 /* The predictor's polynomial, highest power first, by Levinson's recursion. */
 static void fit_predictor(const vse_core *core, int lane, vec a[LPC_ORDER + 1]) {
@@ -81,6 +82,18 @@ static vec angle_hz(pair z) {
     return pick(z.re < 0, VSE_RATE_HZ / 2 - hz, hz);
 }
 
+/* The two lowest roots that are narrower than `width_hz`; infinite if there are too few. */
+INLINE void lowest_two(const vec *hz, const vec *norms, float width_hz, vec *first, vec *second) {
+    const float least_norm = expf(-2 * (float)M_PI * width_hz / VSE_RATE_HZ);
+    *first = *second = splat(INFINITY);
+    for (int i = 0; i < ROOTS; i++) {
+        vec next =
+            pick((norms[i] > least_norm) & (hz[i] > LOWEST_FORMANT_HZ), hz[i], splat(INFINITY));
+        *second = vmin(*second, vmax(*first, next));
+        *first = vmin(*first, next);
+    }
+}
+
 static void find_formants(const vse_core *core, int lane, vec *f1, vec *f2) {
     vec a[LPC_ORDER + 1], norms[ROOTS];
     pair roots[ROOTS], steps[ROOTS];
@@ -100,16 +113,17 @@ static void find_formants(const vse_core *core, int lane, vec *f1, vec *f2) {
         }
     }
 
-    const float least_norm = expf(-2 * (float)M_PI * WIDEST_FORMANT_HZ / VSE_RATE_HZ);
-    vec none = splat(INFINITY), first = none, second = none;
+    vec hz[ROOTS], wide_f1, wide_f2;
     for (int i = 0; i < ROOTS; i++) {
         /* A guess that is chasing two real roots never settles. */
-        vec hz = angle_hz(roots[i]);
-        mask settled = power_of(steps[i])<1e-3f, narrow = power_of(roots[i])> least_norm;
-        hz = pick(settled & narrow & (hz > LOWEST_FORMANT_HZ), hz, none);
-        second = vmin(second, vmax(first, hz));
-        first = vmin(first, hz);
+        hz[i] = keep(power_of(steps[i]) < 1e-3f, angle_hz(roots[i]));
+        norms[i] = power_of(roots[i]);
     }
-    *f1 = pick(second < none, first, splat(NAN));
-    *f2 = pick(second < none, second, splat(NAN));
+    lowest_two(hz, norms, WIDEST_FORMANT_HZ, f1, f2);
+    lowest_two(hz, norms, WIDEST_AT_A_PINCH_HZ, &wide_f1, &wide_f2);
+    /* No vowel lies out there, so a formant was passed over for being wide. */
+    mask skipped = (*f1 > 1150) | (*f2 > 3250 - 1.5f * relu(*f1 - 350));
+    *f1 = pick(skipped, wide_f1, *f1), *f2 = pick(skipped, wide_f2, *f2);
+    mask found = *f2 < INFINITY;
+    *f1 = pick(found, *f1, splat(NAN)), *f2 = pick(found, *f2, splat(NAN));
 }
