@@ -19,7 +19,13 @@ from export.flash.errors import FlashError
 from native import build
 
 PACKAGES = Path(__file__).parents[2]
-SHIPPED = ["edge/**/*", "firmware_bridge/**/*", "native/**/*", "export/*.py", "export/flash/**/*"]
+SHIPPED = [
+    "edge/**/*",
+    "firmware_bridge/**/*",
+    "native/**/*",
+    "export/__init__.py",
+    "export/flash/**/*",
+]
 COMMANDS = ("edge", "edge-link")
 TAG = "cp311-abi3-manylinux_2_28_aarch64"
 TARGET = ["-target", "aarch64-linux-gnu.2.28", "-mcpu=cortex_a53"]

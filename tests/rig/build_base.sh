@@ -8,7 +8,8 @@ here=$(dirname "$(realpath "$0")")
 
 # Raspberry Pi OS Lite has every one of these, or its own build of it.
 packages="alsa-utils bluez cloud-init dbus dosfstools e2fsprogs fdisk initramfs-tools kmod
-    libstdc++6 linux-image-arm64 login parted python3 rfkill systemd-sysv udev"
+    libstdc++6 linux-image-arm64 login network-manager openssh-server parted python3 rfkill
+    systemd-sysv udev wpasupplicant"
 
 # A user namespace keeps the arm64 binfmt entry private. Its id map is written from outside.
 if [ "${RIG_INSIDE:-}" != 1 ]; then
@@ -38,9 +39,12 @@ cp -a packages root
 cp -r "$here/base_files/." root
 echo raspberrypi >root/etc/hostname
 echo uninitialized >root/etc/machine-id
-rm -f root/var/lib/dbus/machine-id root/etc/resolv.conf
+rm -f root/var/lib/dbus/machine-id root/etc/resolv.conf root/etc/ssh/ssh_host_*
 mount -t proc proc root/proc
-chroot root sh -ec 'groupadd --system gpio; systemctl enable userconfig; update-initramfs -c -k all'
+chroot root sh -ec 'groupadd --system gpio
+    systemctl enable userconfig
+    systemctl disable ssh
+    update-initramfs -c -k all'
 umount root/proc
 mv root/boot/vmlinuz-* root/boot/firmware/kernel8.img
 mv root/boot/initrd.img-* root/boot/firmware/initramfs8

@@ -15,6 +15,16 @@ from tests.rig.base import base_image
 
 TIMEOUT_S = 900
 GPIO_DATA = 0x09030000  # The PL061 of QEMU's virt board.
+# Kernel arguments that skip the first boot's services, and those that are slow to start.
+ALREADY_SET_UP = [
+    "cloud-init=disabled",
+    "systemd.condition_first_boot=0",
+    "systemd.mask=userconfig.service",
+    "systemd.mask=NetworkManager.service",
+    "systemd.mask=NetworkManager-wait-online.service",
+    "systemd.mask=wpa_supplicant.service",
+    "systemd.mask=serial-getty@ttyAMA0.service",
+]
 
 
 def boot_partition(image):
@@ -38,15 +48,7 @@ class Machine:
         self.kernel_args = list(kernel_args)
         if image is None:
             self.qemu_args += ["-snapshot"]
-            self.kernel_args += [
-                "cloud-init=disabled",
-                "systemd.condition_first_boot=0",
-                "systemd.mask=userconfig.service",
-                "systemd.mask=NetworkManager.service",
-                "systemd.mask=NetworkManager-wait-online.service",
-                "systemd.mask=wpa_supplicant.service",
-                "systemd.mask=serial-getty@ttyAMA0.service",
-            ]
+            self.kernel_args += ALREADY_SET_UP
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="rig-"))
@@ -66,7 +68,7 @@ class Machine:
         self.qemu.kill()
         self.qemu.wait()
         if failure:
-            print(re.sub(r".* Job .* running .*\s*", "", self.console())[-4000:])
+            print(*re.findall(r".*\w\w.*", self.console())[-40:], sep="\n")
         shutil.rmtree(self.folder)
 
     def run(self, command, *, check=True, timeout_s=TIMEOUT_S):
@@ -122,7 +124,7 @@ class Machine:
         subprocess.run(["mcopy", "-i", boot_partition(self.image), *files, self.folder], check=True)
         cmdline = (self.folder / "cmdline.txt").read_text().replace("serial0", "ttyAMA0").split()
         cmdline += ["console=hvc0", "systemd.debug_shell=hvc1", "systemd.getty_auto=no"]
-        cmdline += ["systemd.default_device_timeout_sec=900", "systemd.log_color=0"]
+        cmdline += ["systemd.default_device_timeout_sec=900", "systemd.show_status=error"]
         # Hardening that is slow to emulate.
         cmdline += ["mitigations=off", "nokaslr", "init_on_alloc=0", "cryptomgr.notests"]
         with socket.create_server(("127.0.0.1", 0)) as free:

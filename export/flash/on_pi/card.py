@@ -101,7 +101,7 @@ def _make_data_partition() -> str:
 
 def _set_up_ssh(keys: Path) -> None:
     if not keys.exists():
-        mask("ssh.service", "ssh.socket")
+        mask("ssh.service", "ssh.socket", "sshd-unix-local.socket")
         return
     put("/root/.ssh/authorized_keys", keys.read_bytes(), 0o600)
     put("/etc/ssh/sshd_config.d/00-voice-stress-edge.conf", "AuthenticationMethods publickey\n")

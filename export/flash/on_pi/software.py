@@ -29,10 +29,21 @@ def install_release(wheels: list[Path], current: Path, trial: str) -> None:
         if unused != current.resolve():
             shutil.rmtree(unused)
 
+    try:
+        _unpack(wheels, release)
+        run(release / "bin/python", "-I", "-m", trial)
+    except BaseException:
+        # It may have failed by filling the disk.
+        shutil.rmtree(release, ignore_errors=True)
+        raise
+    os.sync()
+    link(current, release)
+
+
+def _unpack(wheels: list[Path], release: Path) -> None:
     venv.create(release, symlinks=True)
     paths = sysconfig.get_paths("venv", {"base": release, "platbase": release})
-    python = release / "bin/python"
-    destination = SchemeDictionaryDestination(paths, str(python), "posix")
+    destination = SchemeDictionaryDestination(paths, str(release / "bin/python"), "posix")
     for wheel in wheels:
         print(f"Unpacking {wheel.name}", file=sys.stderr, flush=True)
         try:
@@ -40,6 +51,3 @@ def install_release(wheels: list[Path], current: Path, trial: str) -> None:
                 installer.install(source, destination, {})
         except zipfile.BadZipFile as error:
             raise FlashError(f"{wheel} is damaged: make the installer again") from error
-    run(python, "-I", "-m", trial)
-    os.sync()
-    link(current, release)

@@ -35,6 +35,7 @@ def test_only_a_release_that_runs_takes_over(tmp_path):
     with pytest.raises(FlashError, match="damaged"):
         install_release([cut_short], current, "tiny")
     assert running() == "1"
+    assert len(list(current.parent.glob("app-*"))) == 1
 
     install_release([make_wheel(tmp_path, 4)], current, "tiny")
     assert running() == "4"
