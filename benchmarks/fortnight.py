@@ -18,7 +18,6 @@ from edge.device.service import Service
 from edge.device.settings import Settings
 from edge.device.sources import Missed, Replay
 from edge.state import StateFolder
-from firmware_bridge.events import Event, Status
 from firmware_bridge.journal import JournalReader
 
 DAY_S, AWAKE_S, CYCLE_S = 86400, 16 * 3600, 300
@@ -42,21 +41,9 @@ class Days(Replay):
             yield from [Missed(60)] * ((DAY_S - AWAKE_S) // 60)
 
 
-def bytes_written() -> int:
-    return int(Path("/proc/self/io").read_text().split()[3])
-
-
 def main(days: int, folder: StateFolder) -> None:
-    commits = 0
-
-    def on_turn(new: list[Event], stored: list[Event], status: Status) -> None:
-        nonlocal commits
-        commits += bool(stored) and status.time_s % DAY_S < AWAKE_S
-
     calibrate(read_audio(demo.CALM)).save(folder.baseline)
-    before = bytes_written()
-    Service(startup.for_replay(folder, Settings()), Days(days), Settings(), on_turn).run()
-    written = bytes_written() - before
+    Service(startup.for_replay(folder, Settings()), Days(days), Settings(), lambda *_: None).run()
 
     with JournalReader(folder.path) as journal:
         health = list(journal.events(["health"]))
@@ -71,13 +58,10 @@ def main(days: int, folder: StateFolder) -> None:
     )
     error_s = np.abs(early - late).max()
     rss = [event.rss_mb for event in health[60:]]
-    size = sum(path.stat().st_size for path in folder.path.iterdir())
     print(f"{days} days, {days * AWAKE_S * RATE / 2**32:.1f} x 2^32 samples, {events:,} events")
     print(f"alerts: {len(alerts):,} in {days * AWAKE_S // CYCLE_S:,} episodes")
     print(f"segment times, last cycle against second: off by {error_s:.3f} s at most")
     print(f"RSS, audio included: {rss[0]} MB after an hour, {max(rss)} at its peak")
-    print(f"journal: {size / days / 1e6:.2f} MB a day, {written / days / 1e6:.0f} MB a day written")
-    print(f"commits: {commits / (days * AWAKE_S / 3600):.0f} a waking hour")
     assert error_s < 0.005
     assert max(rss) - rss[0] < 2
 

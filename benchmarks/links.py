@@ -22,6 +22,7 @@ from firmware_bridge.events import KINDS, Calibration, Event, Health, Segment
 from firmware_bridge.journal import FILE_NAME, Journal, JournalReader
 from firmware_bridge.null_modem import null_modem
 from firmware_bridge.receiver import Receiver
+from tests.edge.device import rig
 from tests.firmware_bridge.wearable import EDGE_LINK, Wearable, fill, segment, stored
 
 BYTES_A_SECOND = 11520  # 115200 baud, at ten bits a byte
@@ -101,17 +102,17 @@ def latency(scratch: Path) -> None:
         time.sleep(len(data) / BYTES_A_SECOND)
         return data
 
-    edge_command = [sys.executable, "-c", "from edge.cli import main; exit(main())"]
-    subprocess.run([*edge_command, "calibrate", demo.CALM, "--state", scratch], check=True)
+    subprocess.run(rig.command("calibrate", demo.CALM, "--state", scratch), check=True)
     with null_modem(uart) as (device_port, host_port):
-        run = [*edge_command, "run", "--input", demo.EPISODE, "--realtime", "--state", scratch]
+        run = rig.command("run", "--input", demo.EPISODE, "--realtime", "--state", scratch)
         watch = [*EDGE_LINK, "watch", "--json", "--serial", host_port]
         both = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with (
             subprocess.Popen(watch, **both) as watcher,
             subprocess.Popen([*run, "--serial", device_port], stdout=subprocess.DEVNULL) as device,
         ):
-            assert watcher.stdout.readline().startswith("connected")
+            while not watcher.stdout.readline().startswith("connected"):
+                assert watcher.poll() is None
             began_s = time.monotonic()
             while (event := json.loads(watcher.stdout.readline()))["kind"] != "alert":
                 last = event if event["kind"] == "segment" else None

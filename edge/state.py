@@ -50,6 +50,14 @@ class StateFolder:
             raise BaselineError(f"{self.path} holds no baseline: make one with `edge calibrate`")
         return Baseline.load(self.baseline)
 
+    def save_baseline(self, baseline: "Baseline") -> None:
+        try:
+            baseline.save(self.baseline)
+        except OSError as error:
+            raise BaselineError(
+                f"cannot save the baseline in {self.path} ({error.strerror}): check the disk"
+            ) from error
+
     @property
     def muted(self) -> bool:
         return self._muted.exists()

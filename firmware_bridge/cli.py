@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from firmware_bridge.console import run_command
+from firmware_bridge.console import Parser, run_command
 from firmware_bridge.errors import BridgeError
 from firmware_bridge.events import Alert, Clear, compact_json
-from firmware_bridge.receiver import Hello, Lost, Progress, Received, Receiver
+from firmware_bridge.receiver import Hello, Item, Lost, Progress, Received, Receiver
 from firmware_bridge.serial_port import BAUD
 from firmware_bridge.view import LiveView, describe
 from firmware_bridge.view.wording import clock, printable
@@ -18,7 +18,7 @@ from firmware_bridge.view.wording import clock, printable
 
 def watch(receiver: Receiver, args: argparse.Namespace) -> None:
     """show events as they happen"""
-    items = receiver.watch(args.after, prompt=args.json)
+    items = _announced(receiver.watch(args.after, prompt=args.json))
     if not args.json:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # To give the cursor back.
         with LiveView(f"edge-link watch: {args.serial or 'BLE'}", "Ctrl-C ends") as view:
@@ -26,18 +26,13 @@ def watch(receiver: Receiver, args: argparse.Namespace) -> None:
                 view.follow(item)
         return
     for item in items:
-        match item:
-            case Received(event, old, wearer):
-                fields = event.to_dict()
-                if wearer:
-                    fields["wearer"] = wearer
-                if old and isinstance(event, Alert | Clear):
-                    fields["old"] = True
-                print(compact_json(fields), flush=True)
-            case Hello():
-                _tell(f"connected to {item.wearer or 'the device'}")
-            case Lost():
-                _tell(f"waiting: {item.reason}")
+        if isinstance(item, Received):
+            fields = item.event.to_dict()
+            if item.wearer:
+                fields["wearer"] = item.wearer
+            if item.old and isinstance(item.event, Alert | Clear):
+                fields["old"] = True
+            print(compact_json(fields), flush=True)
 
 
 def sync(receiver: Receiver, args: argparse.Namespace) -> None:
@@ -112,7 +107,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="edge-link", description="Receive from a wearable.")
+    parser = Parser(prog="edge-link", description="Receive from a wearable.")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for command in (watch, sync, status, pair, calibrate, push_model, erase):
         name, summary = command.__name__.replace("_", "-"), command.__doc__
@@ -142,6 +137,16 @@ def _parser() -> argparse.ArgumentParser:
         if command is erase:
             add("--yes", action="store_true", help="do not ask first")
     return parser
+
+
+def _announced(items: Iterator[Item]) -> Iterator[Item]:
+    _tell("waiting for a device")
+    for item in items:
+        if isinstance(item, Hello):
+            _tell(f"connected to {item.wearer or 'the device'}")
+        elif isinstance(item, Lost):
+            _tell(f"waiting: {item.reason}")
+        yield item
 
 
 def _tell(text: str) -> None:

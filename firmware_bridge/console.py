@@ -1,14 +1,28 @@
 """How every command ends: a user's mistake is one line on stderr and a non-zero exit."""
 
+import argparse
+import io
 import os
 import sys
 import warnings
 from collections.abc import Callable
+from typing import NoReturn
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a mistyped command in one line, without the usage above it."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`\n")
 
 
 def run_command(name: str, command: Callable[[], int | None], *mistakes: type[Exception]) -> int:
     """Run `command` and return its exit status. `mistakes` are printed without a traceback."""
     warnings.formatwarning = lambda message, *_, **__: f"{name}: warning: {message}\n"
+    if sys.stdout is None:  # It was closed, as by `>&-`.
+        sys.stdout = io.TextIOWrapper(io.FileIO(os.devnull, "w"), "utf-8")
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the encoding lacks
     try:
         status = command() or 0
         sys.stdout.flush()
@@ -19,7 +33,7 @@ def run_command(name: str, command: Callable[[], int | None], *mistakes: type[Ex
     except KeyboardInterrupt:
         return 130
     except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
         print(f"{name}: {cause}", file=sys.stderr)
         return 1
     except mistakes as error:

@@ -1,5 +1,6 @@
 """The device's links. Each has a thread of its own, so no receiver can hold up the audio loop."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 RECEIVER_WAIT_S = 5.0
 # The journal's batch while a receiver asks for stored events promptly.
 PROMPT_BATCH_S = 5.0
+# At full speed a batch's audio passes about as fast as its commit, so a batch also lasts this long.
+RACING_BATCH_WALL_S = 0.2
 
 _CLOSE_WAIT_S = 0.2
 
@@ -31,12 +34,12 @@ class Handlers:
     """What the device does on a receiver's command, in the thread that calls `Links.exchange`.
 
     Each but `status` returns new events for the journal, or raises RefusedError. `calibrate` only
-    starts listening. `erase` follows the journal's own. `push_model` gets a file and its suffix.
+    starts listening. `erase` follows the journal's own. `push_model` gets the file's content.
     """
 
     calibrate: Callable[[], Iterable[Event]]
     erase: Callable[[], Iterable[Event]]
-    push_model: Callable[[bytes, str], Iterable[Event]]
+    push_model: Callable[[bytes], Iterable[Event]]
     status: Callable[[], Mapping[str, Any]]
 
 
@@ -67,6 +70,7 @@ class Links:
         self._replay = replay
         self._racing = replay and not realtime
         self._prompt = prompt
+        self._released_s = -math.inf
         ports: list[Port] = [SerialPort(url, baud) for url in serial]
         self._peripheral: Peripheral | None = None
         if ble:
@@ -116,8 +120,7 @@ class Links:
             changed, link.status = link.status.state != status.state, status
             if changed:
                 link.port.wake()
-        prompt = self._prompt or any(session.prompt for session in self._sessions())
-        self._journal.batch_s = PROMPT_BATCH_S if prompt and not self._racing else BATCH_S
+        self._journal.batch_s = self._batch_s()
         released = self._publish(events, self._journal.append(events, status.time_s))
         for link in self._links:
             # A sync begins by giving the time. Answered last, it takes in the whole replay.
@@ -134,10 +137,20 @@ class Links:
             released += self.exchange([], status)
         return released
 
+    def _batch_s(self) -> float:
+        if self._racing:
+            return (
+                math.inf if time.monotonic() < self._released_s + RACING_BATCH_WALL_S else BATCH_S
+            )
+        prompt = self._prompt or any(session.prompt for session in self._sessions())
+        return PROMPT_BATCH_S if prompt else BATCH_S
+
     def _sessions(self) -> list[Session]:
         return [session for link in self._links if (session := link.end.session)]
 
     def _publish(self, fresh: Sequence[Event], released: list[Event]) -> list[Event]:
+        if released:
+            self._released_s = time.monotonic()
         for link in self._links:
             if released or (fresh and link.end.session and not self._racing):
                 link.call(partial(link.end.publish, tuple(fresh), tuple(released)))
@@ -174,14 +187,10 @@ class Links:
                 return self._handlers.erase()
             case {"type": "erase" | "collected"}:
                 raise RefusedError("the device holds another journal by now; run the command again")
-            case {
-                "type": "push_model",
-                "suffix": ".onnx" | ".tflite" as suffix,
-                "file": bytes(file),
-            }:
+            case {"type": "push_model", "file": bytes(file)}:
                 if len(file) > MAX_MODEL_BYTES:
                     raise RefusedError(f"the model is over {MAX_MODEL_BYTES:,} bytes")
-                return self._handlers.push_model(file, suffix)
+                return self._handlers.push_model(file)
         raise RefusedError("the device does not know this command; upgrade it")
 
     def _describe(self, status: Status) -> Message:

@@ -92,8 +92,7 @@ class Receiver:
             items = watcher.hear(heard, time.monotonic()) if heard else []
             if isinstance(heard, Hello):
                 self._subscribe(heard, watcher.place, watch=True, prompt=prompt)
-                if not heard.replay:
-                    self._end.send(type="clock", id=0, utc_s=time.time())
+                self._give_time(heard)
             yield from items
             if isinstance(heard, Page) and heard.type == "events":
                 self._end.send(type="have", seq=watcher.place)
@@ -132,20 +131,18 @@ class Receiver:
 
     def calibrate(self) -> Calibration:
         """Have the device listen to its wearer, and wait for the new baseline."""
-        self.connect()
-        after = self._command("status")["last_seq"]
-        self._command("calibrate")
-        for item in self.watch(after, prompt=False):
-            match item:
-                case Received(event=Calibration(reason=None) as calibration):
-                    return calibration
-                case Received(event=Calibration(reason=reason)):
+        self._hang_up()
+        hello = self.connect()
+        self._subscribe(hello, self._command("calibrate")["last_seq"])
+        self._give_time(hello)
+        while True:
+            for event in self._next_page().events:
+                if isinstance(event, Calibration) and event.reason:
                     raise RefusedError(
-                        f"calibration failed, and the baseline is as it was: {reason}"
+                        f"calibration failed, and the baseline is as it was: {event.reason}"
                     )
-                case Lost():
-                    break
-        raise LinkError("lost the device while it was calibrating; see `edge-link status`")
+                if isinstance(event, Calibration):
+                    return event
 
     def push_model(self, path: str | Path, progress: Progress | None = None) -> str:
         """Replace the device's model once the new one passes a trial run, and return its name."""
@@ -158,7 +155,7 @@ class Receiver:
             )
         file = path.read_bytes()
         self.connect()
-        status = self._command("push_model", progress, suffix=path.suffix.lower(), file=file)
+        status = self._command("push_model", progress, file=file)
         return str(status.get("model"))
 
     def erase(self, journal: str) -> None:
@@ -173,6 +170,10 @@ class Receiver:
 
     def _subscribe(self, hello: Hello, after: int, **options: bool) -> None:
         self._end.send(type="subscribe", journal=hello.journal, after=after, **options)
+
+    def _give_time(self, hello: Hello) -> None:
+        if not hello.replay:
+            self._end.send(type="clock", id=0, utc_s=time.time())
 
     def _command(self, name: str, progress: Progress | None = None, **fields: object) -> Message:
         command_id = next(self._command_ids)
@@ -189,7 +190,7 @@ class Receiver:
                 if heard.error:
                     raise RefusedError(f"the device refused: {heard.error}")
                 return heard.result
-        raise _Interrupted("lost the device before it answered; see `edge-link status`, and retry")
+        raise _Interrupted
 
     def _next_page(self) -> Page:
         while True:
@@ -221,3 +222,6 @@ class Receiver:
 
 class _Interrupted(LinkError):
     """The session ended. `sync` opens another; a command cannot know if it was carried out."""
+
+    def __str__(self) -> str:
+        return "lost the device before it answered; see `edge-link status`, and retry"

@@ -16,6 +16,7 @@ BAUD = 115200
 _RETRY_S = 0.5
 _POLL_S = 0.02
 _MOST_UNSENT_BYTES = 4096
+_NAME_A_PORT = "name a port such as /dev/ttyACM0, COM3 or socket://HOST:PORT"
 _FIXES = {
     errno.ENOENT: "no such port; check its name and the cable",
     errno.EACCES: "permission denied; add this user to the dialout group",
@@ -33,9 +34,7 @@ class SerialPort:
         try:
             self._port = serial.serial_for_url(url, baud, do_not_open=True, exclusive=True)
         except (ValueError, OSError) as error:
-            raise LinkError(
-                f"{url}: {error}; name a port such as /dev/ttyACM0, COM3 or socket://HOST:PORT"
-            ) from None
+            raise LinkError(f"{url}: {error}; {_NAME_A_PORT}") from None
         self._selectable = False
         self._unsent = b""
         self._retry_s = 0.0
@@ -110,9 +109,8 @@ class SerialPort:
         return self._port in readable, bool(writable)
 
     def _fail(self, error: Exception) -> None:
-        was_open = self._port.is_open
-        cause = "disconnected" if was_open else _FIXES.get(getattr(error, "errno", 0), str(error))
-        self.problem = f"{self.name}: {cause}"
+        cause = _FIXES.get(getattr(error, "errno", 0), f"{error}; {_NAME_A_PORT}")
+        self.problem = f"{self.name}: {'disconnected' if self._port.is_open else cause}"
         self._unsent = b""
         self._retry_s = time.monotonic() + _RETRY_S
         with suppress(OSError):

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
         if old and (change := microphone_change(old, baseline.microphone, baseline.gain)):
             warnings.warn(f"{change}; without --add it would start afresh", stacklevel=1)
         baseline = old.add(baseline) if old else baseline
-        baseline.save(folder.baseline)
+        folder.save_baseline(baseline)
     print(f"Calibrated on {baseline.speech_s:.0f} s of speech. Baseline: {folder.baseline}")
 
 

@@ -12,7 +12,7 @@ from edge.features import VERSIONS
 from edge.spreadsheet import text_cell
 from edge.state import StateFolder, add_state_argument
 from firmware_bridge.events import KINDS, Segment, Start
-from firmware_bridge.journal import JournalReader
+from firmware_bridge.journal import FILE_NAME, JournalReader
 
 _FIRST = ["seq", "run", "utc", "time_s", "kind", "wearer", "replay"]
 # Documents do not fit a cell: --json has them, and an alert's summary says what moved.
@@ -36,13 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    folder = StateFolder(args.state).path
-    with JournalReader(folder) as journal:
+    folder = StateFolder(args.state)
+    if folder.baseline.exists() and not (folder.path / FILE_NAME).exists():
+        print(f"{folder.path} has no events yet: they begin with `edge run`", file=sys.stderr)
+        if not args.json:
+            _write(SEGMENT_COLUMNS if args.segments else COLUMNS, [])
+        return
+    with JournalReader(folder.path) as journal:
         if args.json:
             sys.stdout.writelines(f"{event.to_json()}\n" for event in journal.events())
         elif args.segments:
             rows = _rows(journal, [Start.kind, Segment.kind])
-            unnamed = folder.resolve().name
+            unnamed = folder.path.resolve().name
             scored = (row | {"speaker": row["wearer"] or unnamed} for row in rows if "score" in row)
             _write(SEGMENT_COLUMNS, scored)
         else:

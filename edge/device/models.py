@@ -11,6 +11,7 @@ from edge.errors import ModelError
 from edge.model import Model, built_in_names, load_model
 from edge.state import StateFolder
 
+PUSHED = "pushed-"  # starts the name of a pushed model
 TRIAL_ROWS = 64  # about the pairs of one segment
 TRIAL_LIMIT_S = 0.25  # of CPU; segments can come a second apart
 
@@ -30,7 +31,7 @@ def choose_model(folder: StateFolder, card_model: str) -> Model:
 
 
 def _pushed(content: bytes) -> Model:
-    return Model(content, f"pushed-{zlib.crc32(content):08x}")
+    return Model(content, f"{PUSHED}{zlib.crc32(content):08x}")
 
 
 def try_model(content: bytes) -> Model:

@@ -18,6 +18,7 @@ from edge.device.watchdog import Watchdog
 from edge.device.wearable import Wearable, calibration_event
 from edge.errors import CalibrationError, EdgeError
 from edge.files import write_atomically
+from firmware_bridge import __version__
 from firmware_bridge.errors import JournalError, RefusedError
 from firmware_bridge.events import Calibration, Clock, Event, Mark, Start, State, Status, Stop
 from firmware_bridge.journal import Journal, JournalReader
@@ -52,11 +53,10 @@ class Service:
 
     def run(self) -> None:
         """Until `stopping` is set, or a replay ends."""
-        wearable, settings = self._wearable, self._settings
+        settings = self._settings
         handlers = Handlers(self._calibrate, self._erase, self._push_model, self._describe)
-        watchdog = Watchdog()
         with (
-            Journal(wearable.folder.path) as self._journal,
+            Journal(self._wearable.folder.path) as self._journal,
             Links(
                 self._journal,
                 handlers,
@@ -69,19 +69,30 @@ class Service:
                 prompt=self._prompt,
             ) as self._links,
         ):
-            self._exchange([self._start(), *self._unrecorded_baseline()])
-            if self._replay:
-                self._links.wait_for_receiver()
-            while not self.stopping and (heard := self._source.read(wearable.muted)) is not None:
-                self._turn(heard)
-                watchdog.feed()
-            if not self.stopping:
-                wearable.end_calibration()
-            wearable.finish()
-            events = [*wearable.take_events(), Stop(time_s=wearable.time_s)]
-            status = self._status()
-            stored = self._links.finish(events, status, wait=not self.stopping)
-            self._on_turn(events, stored, status)
+            try:
+                self._listen()
+            except BrokenPipeError:  # A reader such as `head` has had enough, which is no crash.
+                self._finish(wait=False)
+                raise
+            self._finish(wait=not self.stopping)
+
+    def _listen(self) -> None:
+        watchdog = Watchdog()
+        self._exchange([self._start(), *self._unrecorded_baseline()])
+        if self._replay:
+            self._links.wait_for_receiver()
+        while not self.stopping:
+            if (heard := self._source.read(self._wearable.muted)) is None:
+                self._wearable.end_calibration()
+                return
+            self._turn(heard)
+            watchdog.feed()
+
+    def _finish(self, *, wait: bool) -> None:
+        self._wearable.finish()
+        events = [*self._wearable.take_events(), Stop(time_s=self._wearable.time_s)]
+        status = self._status()
+        self._on_turn(events, self._links.finish(events, status, wait=wait), status)
 
     def _turn(self, heard: Samples | Missed) -> None:
         wearable = self._wearable
@@ -132,6 +143,7 @@ class Service:
             wearer=self._settings.wearer or None,
             source=self._source.name,
             sensitivity=self._wearable.sensitivity,
+            version=__version__,
         )
 
     def _unrecorded_baseline(self) -> list[Event]:
@@ -208,7 +220,7 @@ class Service:
         self._utc_offset_s = self._clock_due_s = 0.0
         return [self._start(), *self._wearable.take_events()]
 
-    def _push_model(self, content: bytes, suffix: str) -> list[Event]:
+    def _push_model(self, content: bytes) -> list[Event]:
         wearable = self._wearable
         try:
             model = try_model(content)

@@ -14,6 +14,7 @@ import serial
 
 from edge.alert_rule import SENSITIVITIES
 from edge.errors import EdgeError
+from firmware_bridge.serial_port import BAUD
 
 MAX_BYTES = 65536
 
@@ -29,7 +30,7 @@ class Settings:
     sensitivity: str = "normal"
     model: str = "default"
     serial: tuple[str, ...] = ()
-    baud: int = 115200
+    baud: int = BAUD
     ble: bool = False
     gpio_chip: str = "/dev/gpiochip0"
     button_pin: int | None = None

@@ -19,14 +19,12 @@ class Sitting:
         self._seconds = 0.0
         self._patience_s = FIRST_WORDS_S
 
-    def hear(self, samples: Samples) -> float:
-        """Returns the seconds of speech that this added."""
+    def hear(self, samples: Samples) -> None:
         before_s = self.calibrator.speech_s
         self.calibrator.feed(samples)
         self._pass(len(samples) / RATE)
         if self.calibrator.speech_s > before_s:
             self._patience_s = QUIET_S
-        return self.calibrator.speech_s - before_s
 
     def miss(self, seconds: float) -> None:
         self.calibrator.gap()

@@ -7,6 +7,7 @@ from edge.audio import RATE, Samples
 from edge.baseline import Baseline
 from edge.detector import Detector
 from edge.device import health
+from edge.device.models import PUSHED
 from edge.device.sitting import PROMPT, Sitting, microphone_change
 from edge.device.sources import Missed
 from edge.errors import BaselineError, CalibrationError, EdgeError, ModelError
@@ -38,7 +39,7 @@ class Wearable:
         self.faults: dict[str, str] = {}
         self._microphone: tuple[str | None, str | None] = (None, None)
         self._detector: Detector | None = None
-        self._core = Core()  # tells speech from silence while there is no baseline
+        self._core = Core()  # tells speech from silence while there is no detector
         self._events: list[Event] = []
         self._samples = 0
         self._level_db: float | None = None
@@ -64,8 +65,7 @@ class Wearable:
 
     @property
     def status(self) -> Status:
-        listener = self.sitting.calibrator if self.sitting else self._detector or self._core
-        speaking = self._level_db is not None and listener.speaking
+        speaking = self._level_db is not None and (self._detector or self._core).speaking
         return Status(
             state=self.state, time_s=self.time_s, level_db=self._level_db, speaking=speaking
         )
@@ -85,8 +85,8 @@ class Wearable:
         self._level_db = health.decibels(power)
         self._minute.hear(len(samples), power)
         if self.sitting:
-            self._minute.speech_s += self.sitting.hear(samples)
-        elif self._detector:
+            self.sitting.hear(samples)
+        if self._detector:
             self._record(self._detector.feed(samples))
         else:
             self._minute.speech_s += sum(each.length for each in self._core.feed(samples)) / RATE
@@ -155,13 +155,14 @@ class Wearable:
         self._start_detector()
 
     def erase(self, card_model: str) -> None:
-        """Forget the wearer's voice, and go back to the model that the settings name."""
+        """Forget the wearer's voice, and give up a pushed model for the settings' own."""
         self.folder.erase()
         self.sitting = self.baseline = self._detector = None
         self._minute = health.Minute()
         self.faults.pop("baseline", None)
-        with suppress(ModelError):
-            self.model = load_model(card_model)
+        if self.model.name.startswith(PUSHED):
+            with suppress(ModelError):
+                self.model = load_model(card_model)
         if self.muted:
             self.set_muted(True)  # for the new journal
 
@@ -185,11 +186,9 @@ class Wearable:
         try:
             name, gain = self._microphone
             baseline = replace(self.sitting.calibrator.finish(), microphone=name, gain=gain)
-            baseline.save(self.folder.baseline)
+            self.folder.save_baseline(baseline)
         except EdgeError as error:
             self.cancel_calibration(self.faults.get("microphone", str(error)))
-        except OSError as error:
-            self.cancel_calibration(f"cannot save the baseline ({error.strerror}): check the disk")
         else:
             self.sitting = None
             self._events.append(calibration_event(baseline, self.time_s))

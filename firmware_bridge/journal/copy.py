@@ -20,8 +20,12 @@ class JournalCopy:
             self._store = Store(self.folder, write=True)
             if not self._store.version:
                 self._store.create(journal_id, is_copy=True)
-            held_id = self._store.about("id")
+            held_id, is_copy = self._store.about("id"), self._store.about("is_copy")
             self.last_seq = self._store.last_seq
+        # A device synced into its own folder would count as collected with no copy made.
+        if not is_copy:
+            self._store.db.close()
+            raise JournalError(f"{folder} holds a device's own journal; give --state a new folder")
         if held_id != journal_id:
             self._store.db.close()
             raise JournalError(

@@ -30,7 +30,7 @@ class Journal:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self.id = _new_id()
-        self.run = 0  # Until the file is open.
+        self.run = 1  # With `id`, what a new file will get, should the disk fail until later.
         self.last_seq = 0
         self.seq_before_run = 0
         self.collected_seq = 0
@@ -100,7 +100,7 @@ class Journal:
             for suffix in ("-wal", "-shm", ""):
                 (self.folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
             self._pending, self._held, self._lost, self.fault = [], [], 0, None
-            self.run = 0
+            self.run = 1
             self.id = _new_id()
             self._open()
 
@@ -154,7 +154,7 @@ class Journal:
         if not self.fault:
             self.fault = (
                 f"the journal cannot be written ({error}); alerts go on but are not stored: "
-                "free some space or replace the card"
+                f"free some space, check the disk, or move a damaged {FILE_NAME} aside"
             )
             news.append(Notice(time_s=now_s, topic="disk", message=self.fault, fault=True))
         for event in events + news:

@@ -90,10 +90,13 @@ class DeviceEnd:
     @property
     def deadline_s(self) -> float:
         """When `poll` is next due, if nothing happens before."""
-        if not self.session:
-            return self._heartbeat_s + HEARTBEAT_S
-        period_s = WATCHED_HEARTBEAT_S if self.session.watching else HEARTBEAT_S
-        return min(self._heartbeat_s + period_s, self.session.channel.deadline_s)
+        resend_s = self.session.channel.deadline_s if self.session else math.inf
+        return min(self._heartbeat_due_s, resend_s)
+
+    @property
+    def _heartbeat_due_s(self) -> float:
+        watched = self.session and self.session.watching
+        return self._heartbeat_s + (WATCHED_HEARTBEAT_S if watched else HEARTBEAT_S)
 
     @property
     def settled(self) -> bool:
@@ -142,9 +145,8 @@ class DeviceEnd:
         if self.session and now_s - self.session.heard_s > SILENCE_S:
             self.close()
         session = self.session
-        period_s = WATCHED_HEARTBEAT_S if session and session.watching else HEARTBEAT_S
         changed = not self._last_status or self._last_status.state != status.state
-        if changed or now_s >= self._heartbeat_s + period_s:
+        if changed or now_s >= self._heartbeat_due_s:
             self._heartbeat_s, self._last_status = now_s, status
             number = session.channel.session if session else 0
             self._frames.append(Heartbeat.of(status, number, self._journal.run))

@@ -30,6 +30,7 @@ class Preview:
 
 
 Item = Hello | Lost | Status | Preview | Received
+_AlertKey = tuple[str, int, int]  # journal, run and time
 
 
 class Watcher:
@@ -39,9 +40,10 @@ class Watcher:
         self.place = hello.recent_seq if after is None else after
         self._hello = hello
         self._now_s = hello.time_s
-        self._wearers: dict[int | None, str | None] = {}
-        self._waiting: dict[tuple[int, int], tuple[float, Alert]] = {}
-        self._shown_early: set[tuple[int, int]] = set()
+        self._wearers: dict[tuple[str, int | None], str | None] = {}
+        self._places: dict[str, int] = {}  # in each journal, as wearables take turns on a cable
+        self._waiting: dict[_AlertKey, tuple[float, Alert]] = {}
+        self._shown_early: set[_AlertKey] = set()
 
     @property
     def deadline_s(self) -> float:
@@ -51,8 +53,10 @@ class Watcher:
         match heard:
             case Hello():
                 overdue = self.poll(math.inf)
-                if heard.journal != self._hello.journal or heard.last_seq < self.place:
-                    self.place, self._shown_early, self._wearers = heard.recent_seq, set(), {}
+                self._places[self._hello.journal] = self.place
+                self.place = self._places.get(heard.journal, heard.recent_seq)
+                if self.place > heard.last_seq:  # The card was restored from an older image.
+                    self.place = heard.recent_seq
                 self._hello, self._now_s = heard, heard.time_s
                 return [*overdue, heard]
             case Status():
@@ -94,15 +98,16 @@ class Watcher:
             self._shown_early.add(key)  # It will come again if the disk recovers.
         return is_new
 
-    def _key(self, alert: Alert) -> tuple[int, int]:
-        return alert.run or self._hello.run, centiseconds(alert.time_s)
+    def _key(self, alert: Alert) -> _AlertKey:
+        return self._hello.journal, alert.run or self._hello.run, centiseconds(alert.time_s)
 
     def _received(self, event: Event) -> Received:
         hello = self._hello
+        run = hello.journal, event.run
         if isinstance(event, Start):
-            self._wearers[event.run] = event.wearer
+            self._wearers[run] = event.wearer
         # Segments are stored late by design; an alert is stored at once, so late means old.
         may_be_old = isinstance(event, Alert) or (event.seq or math.inf) <= hello.last_seq
         late = may_be_old and self._now_s - event.time_s > OLD_AFTER_S
         old = late or event.run not in (None, hello.run)
-        return Received(event, old, self._wearers.get(event.run, hello.wearer))
+        return Received(event, old, self._wearers.get(run, hello.wearer))

@@ -9,13 +9,13 @@ from firmware_bridge.events import Alert, Clear, Clock, Event, Health, Segment, 
 from firmware_bridge.protocol.messages import Hello
 from firmware_bridge.protocol.receiver_end import Lost
 from firmware_bridge.protocol.watcher import Item, Preview, Received
-from firmware_bridge.view.wording import describe, printable
+from firmware_bridge.view.wording import describe
 
 _REDRAW_S = 0.125
 
 
 class LiveView:
-    """Writes to stdout. `hint`, a line at the foot of the panel, may be changed at any time."""
+    """Writes to stdout. `hint`, a line under the panel, may be changed at any time."""
 
     def __init__(self, title: str, hint: str = "") -> None:
         self.hint = hint
@@ -23,7 +23,8 @@ class LiveView:
         self._drawn_s = 0.0
         self._alerting = False
         self._latest_segment_s = -1.0
-        if sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+        terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+        if terminal and sys.stdout.encoding.lower() == "utf-8":
             # Imported here: a device with no terminal is spared their memory and start-up time.
             from rich.live import Live
 
@@ -57,9 +58,9 @@ class LiveView:
         if isinstance(event, Segment):
             self._show_segment(event)
         elif not isinstance(event, Health | Clock):
-            self.say(describe(event), "bold red" if isinstance(event, Alert) else "")
+            self._say(describe(event), "bold red" if isinstance(event, Alert) else "")
 
-    def say(self, text: str, style: str = "") -> None:
+    def _say(self, text: str, style: str = "") -> None:
         if self._live:
             self._live.console.print(text, style=style, markup=False, highlight=False, emoji=False)
         else:
@@ -72,14 +73,12 @@ class LiveView:
                 self.update(item)
             case Hello():
                 self._latest_segment_s = min(self._latest_segment_s, item.time_s)
-                self.say(printable(f"connected to {item.wearer or 'the device'}"), "dim")
             case Lost():
                 self.update(None)
-                self.say(printable(f"waiting: {item.reason}"), "dim")
             case Preview(event) | Received(event, old=False):
                 self.show(event)
             case Received(Alert() as alert):
-                self.say(f"{describe(alert)} (old, from run {alert.run})", "dim")
+                self._say(f"{describe(alert)} (old, from run {alert.run})", "dim")
 
     def _show_segment(self, segment: Segment) -> None:
         if segment.time_s <= self._latest_segment_s:  # Seen already, as a preview.
@@ -88,4 +87,4 @@ class LiveView:
         if self._live:
             self._dashboard.segments.append((segment, self._alerting))
         else:
-            self.say(describe(segment))
+            self._say(describe(segment))

@@ -35,9 +35,9 @@ class Dashboard:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         rows = [self._headline(), Text(), *self._chart(max(options.max_width - 9, 2))]
-        if self.hint:
-            rows.append(Text(printable(self.hint), style="dim"))
         yield Panel(Group(*rows), title=Text(printable(self.title)), title_align="left")
+        # Even when empty: after a full line, a typed "^C" would wrap and spoil the next drawing.
+        yield Text(f"  {printable(self.hint)}", style="dim")
 
     def _headline(self) -> Text:
         status = self.status

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import os
 import subprocess
 from datetime import UTC, datetime
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -67,7 +69,7 @@ def test_an_unseen_speakers_anger_alerts_at_the_far_end_of_a_pty(edge, data, tmp
         ("run --input {calm} --model {tmp}/text.wav", "edge-export"),
         ("run --input {calm} --settings {tmp}/text.wav", "line 1"),
         ("run --input {calm} --serial nonsense://", "name a port"),
-        ("log", "no journal"),
+        ("log --state {tmp}/new", "no journal"),
     ],
 )
 def test_a_mistake_is_one_line_and_leaves_the_baseline(edge, state, tmp_path, arguments, words):
@@ -81,6 +83,45 @@ def test_a_mistake_is_one_line_and_leaves_the_baseline(edge, state, tmp_path, ar
     assert (status, out, error.count("\n")) == (1, "", 1)
     assert words in error
     assert (state / "baseline.json").read_bytes() == before
+
+
+def test_a_baseline_that_cannot_be_saved_is_explained(edge, state):
+    (state / ".baseline.json.partial").symlink_to("/dev/full")
+    status, _, error = edge("calibrate", demo.CALM, "--state", state)
+    assert status == 1
+    assert f"cannot save the baseline in {state}" in error
+
+
+def test_log_is_empty_before_the_first_run(edge, state):
+    assert edge("log", "--state", state, "--json")[:2] == (0, "")
+    status, out, _ = edge("log", "--state", state)
+    assert (status, out.count("\n"), out[:8]) == (0, 1, "seq,run,")
+
+
+def test_a_run_names_its_release(edge, state):
+    edge("run", "--state", state, "--input", demo.CALM)
+    assert rig.stored(state, "start")[0].version == version("voice-stress-edge")
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+@pytest.mark.parametrize("redirection", [">&-", ""])
+def test_a_run_that_nobody_reads_ends_in_good_order(state, redirection, form):
+    reader, writer = os.pipe()
+    os.close(reader)
+    run = rig.command("run", "--state", state, "--input", demo.CALM, *form)
+    shell = ["sh", "-c", f'exec "$@" {redirection}', "sh"]
+    done = subprocess.run([*shell, *run], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert rig.stored(state)[-1].kind == "stop"
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(state, tmp_path):
+    (tmp_path / "ήρεμη.ogg").symlink_to(demo.CALM)
+    options = "--state", state, "--input", tmp_path / "ήρεμη.ogg"
+    done = rig.edge("run", *options, env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "from \\u03ae" in done.stdout
 
 
 def test_add_extends_the_baseline(edge, state):

@@ -15,7 +15,7 @@ C_FOLDER = HERE.parents[1] / "firmware_bridge/c"
 SEEDS = [
     b'{"type":"subscribe","journal":"j","after":0,"watch":true}',
     b'{"type":"have","seq":1}',
-    b'{"type":"push_model","id":1,"suffix":".onnx"}\nfile',
+    b'{"type":"push_model","id":1}\nfile',
     b'{"type":"reply","id":1,"result":{}}',
     b'{"type":"unreadable","error":"disk"}',
     b'{"type":"events","tables":[{"kind":["segment"],"time_s":[1.0],"seq":[1],"run":[1],'

@@ -64,6 +64,7 @@ def test_watch_into_a_pipe_prints_plain_lines(tmp_path, cable):
         "0:20  ALERT since 0:12, strength 0.75: pitch +3.1 semitones",
     ]
     assert text.count("score") == 1 and "\x1b" not in text
+    assert "connected" not in text and "waiting" not in text
 
 
 def test_the_commands(tmp_path, cable):
@@ -95,11 +96,12 @@ def test_the_commands(tmp_path, cable):
         (["push-model", "missing.onnx"], "No such file"),
         (["push-model", "model.skops"], "edge-export"),
         (["watch", "--baud", "-1"], "baud"),
+        (["sync"], "--state; see `edge-link sync --help`"),
     ],
 )
 def test_a_mistake_is_one_line(cable, args, cause):
     done = edge_link(*args, "--serial", cable.host)
-    assert done.returncode == 1 and cause in done.stderr and done.stderr.count("\n") == 1
+    assert done.returncode and cause in done.stderr and done.stderr.count("\n") == 1
 
 
 @pytest.mark.skipif(

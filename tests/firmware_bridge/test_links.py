@@ -108,6 +108,55 @@ def test_a_watcher_follows_the_device_through_a_restart_and_an_erase(tmp_path, c
     assert any(isinstance(item, Lost) for item in watching.items)
 
 
+def test_wearables_that_take_turns_on_a_cable_repeat_nothing(tmp_path, cable):
+    with Watching(Receiver.serial(cable.host)) as watching:
+        for wearer in ("P01", "P02", "P01"):
+            options = {"serial": [cable.device], "replay": True, "wearer": wearer}
+            with Wearable(tmp_path / wearer, **options) as device:
+                device.hear(alert(9.0))
+    alerts = [(item.wearer, item.event.run, item.old) for item in watching.received("alert")]
+    assert alerts == [("P01", 1, False), ("P02", 1, False), ("P01", 2, False)]
+    assert len(watching.received()) == 9
+
+
+def test_alerts_are_new_and_come_once_when_a_new_journal_starts_late(tmp_path, cable):
+    (tmp_path / "state").touch()  # No folder can be made here for now.
+    with (
+        Wearable(tmp_path / "state", serial=[cable.device]) as device,
+        Watching(Receiver.serial(cable.host)) as watching,
+    ):
+        until(lambda: watching.events("clock"))
+        device.hear(alert(9.0))
+        until(lambda: watching.events("alert"))
+        (tmp_path / "state").unlink()
+        device.hear(alert(12.0))
+        until(lambda: any(event.seq and not event.fault for event in watching.events("notice")))
+    alerts = [(item.event.time_s, item.old) for item in watching.received("alert")]
+    assert alerts == [(9.0, False), (12.0, False)]
+
+
+def test_a_device_is_not_synced_into_its_own_folder(tmp_path, cable):
+    with (
+        Wearable(tmp_path, serial=[cable.device]) as device,
+        Receiver.serial(cable.host) as receiver,
+        pytest.raises(JournalError, match="device's own"),
+    ):
+        receiver.sync(tmp_path)
+    assert device.journal.collected_seq == 0
+
+
+def test_a_full_speed_replay_closes_batches_by_the_wall_clock_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(links, "RACING_BATCH_WALL_S", 1000)
+    with Wearable(tmp_path, replay=True, realtime=False) as device:
+        for time_s in (100.0, 200.0, 300.0):
+            device.hear(segment(time_s))
+        until(lambda: device.time_s == 300)
+        assert device.printed == stored(tmp_path)[:1] == stored(tmp_path)
+        monkeypatch.setattr(links, "RACING_BATCH_WALL_S", 0)
+        until(lambda: len(device.printed) == 4)
+        assert device.printed == stored(tmp_path)
+
+
 def test_sync_resumes_gives_the_time_and_refuses_another_journal(tmp_path, cable):
     fill(tmp_path / "a", speech(600))
     with (
@@ -146,6 +195,16 @@ def test_status_and_calibrate(tmp_path, cable):
         assert (status["state"], status["wearer"], status["last_seq"]) == ("listening", "P07", 1)
         assert status["faults"][0].startswith("line 3") and "no such port" in status["faults"][1]
         assert receiver.calibrate().baseline == {"f0": [110.5, None]}
+
+
+def test_calibrate_ends_when_the_device_stops_first(tmp_path, cable, monkeypatch):
+    monkeypatch.setattr(Wearable, "_calibrate", lambda device: device._blocks.put(None) or [])
+    with (
+        Wearable(tmp_path, serial=[cable.device]),
+        Receiver.serial(cable.host) as receiver,
+        pytest.raises(LinkError, match="lost the device"),
+    ):
+        receiver.calibrate()
 
 
 def test_only_a_whole_good_model_is_taken(tmp_path, cable):
@@ -226,7 +285,12 @@ def test_socket_urls(tmp_path):
 
 @pytest.mark.parametrize(
     ("url", "cause"),
-    [("loop://", "no device answered"), ("/dev/no-such-port", "no such port"), ("x://", "COM3")],
+    [
+        ("loop://", "no device answered"),
+        ("/dev/no-such-port", "no such port"),
+        ("x://", "name a port"),
+        ("/dev/null", "name a port"),
+    ],
 )
 def test_a_missing_device_is_explained(url, cause):
     with pytest.raises(LinkError, match=cause), Receiver.serial(url, timeout_s=0.1) as receiver:

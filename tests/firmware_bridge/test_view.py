@@ -39,6 +39,15 @@ def test_a_terminal_shows_state_level_speech_scores_and_alerts(monkeypatch):
     assert "\x1b[2J" not in screen
 
 
+def test_a_terminal_that_cannot_draw_the_panel_gets_plain_lines(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", terminal := Terminal())
+    monkeypatch.setenv("TERM", "xterm")
+    terminal.encoding = "iso8859-1"
+    with LiveView("P07") as view:
+        view.show(heard := segment(2.0))
+    assert terminal.getvalue() == f"{describe(heard)}\n"
+
+
 def test_a_previewed_segment_is_shown_once(capsys):
     with LiveView("P07") as view:
         view.follow(Preview(segment(2.0)))

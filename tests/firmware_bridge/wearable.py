@@ -140,11 +140,11 @@ class Wearable:
         self.hear(Calibration(time_s=self.time_s, speech_s=60.0, baseline={"f0": [110.5, None]}))
         return []
 
-    def _push_model(self, file, suffix):
+    def _push_model(self, file):
         if not file.startswith(b"good"):
             raise RefusedError("the model failed its trial run")
         self.model = file
-        return [ModelChange(time_s=self.time_s, model=f"pushed{suffix}")]
+        return [ModelChange(time_s=self.time_s, model="pushed")]
 
     def _status(self):
         return {"model": "default", "faults": ["line 3 of the settings is mistyped"]}

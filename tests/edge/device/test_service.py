@@ -143,8 +143,9 @@ def test_erase_leaves_nothing_of_the_wearer_but_mute(folder):
     assert [e.kind for e in rig.stored(folder.path, "start", "calibration", "model")] == ["start"]
 
 
-def test_a_receiver_can_ask_for_a_calibration(tmp_path):
+@pytest.mark.parametrize("speed", [40, None])
+def test_a_receiver_can_ask_for_a_calibration(tmp_path, speed):
     folder = StateFolder(tmp_path)
-    with linked(folder, speed=40) as receiver:
+    with linked(folder, speed) as receiver:
         calibration = receiver.calibrate()
     assert calibration.baseline == folder.load_baseline().to_dict()

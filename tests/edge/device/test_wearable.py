@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge import Baseline, CalibrationError, demo
+from edge import Baseline, CalibrationError, demo, load_model
 from edge.device import capture, startup
 from edge.device.settings import Settings
 from edge.device.sources import Missed
@@ -87,6 +87,21 @@ def test_health_tells_calm_silent_muted_and_broken_apart(wearable, calm, quiet):
     assert talking.speech_s > 30 > 4 > silent.speech_s
     assert silent.level_db == pytest.approx(-80, abs=0.2)
     assert (muted.state, muted.heard_s, broken.state, broken.heard_s) == ("muted", 0, "fault", 0)
+
+
+def test_health_counts_speech_that_a_calibration_cannot_use(wearable, calm):
+    wearable.miss(Missed(35))
+    wearable.start_calibration()
+    hear(wearable, np.clip(calm * 100, -1, 1))
+    [health] = only("health", wearable.take_events())
+    assert (health.state, wearable.sitting.calibrator.speech_s) == ("calibrating", 0)
+    assert health.speech_s > 10
+
+
+def test_erase_keeps_a_model_that_was_not_pushed(folder):
+    wearable = startup.for_device(folder, Settings(), load_model("i-vowel"))
+    wearable.erase("default")
+    assert wearable.model.name == "i-vowel"
 
 
 def test_times_stay_exact_a_fortnight_on(folder, episode, quiet):
