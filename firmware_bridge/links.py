@@ -48,7 +48,7 @@ class Links:
 
     `serial` lists ports, which may be absent for now. A `replay` waits for its receiver, and one
     that is not `realtime` lets a sync collect the whole file. `prompt` shortens the journal's
-    batches, for a caller who prints events as they come.
+    batches, for a caller who prints events as they come. No wait outlasts `stopping`.
     """
 
     def __init__(
@@ -63,6 +63,7 @@ class Links:
         replay: bool = False,
         realtime: bool = True,
         prompt: bool = False,
+        stopping: Callable[[], bool] = lambda: False,
     ) -> None:
         self._journal = journal
         self._handlers = handlers
@@ -70,6 +71,7 @@ class Links:
         self._replay = replay
         self._racing = replay and not realtime
         self._prompt = prompt
+        self._stopping = stopping
         self._released_s = -math.inf
         ports: list[Port] = [SerialPort(url, baud) for url in serial]
         self._peripheral: Peripheral | None = None
@@ -109,7 +111,7 @@ class Links:
     def wait_for_receiver(self) -> None:
         """Return once a receiver has spoken, or after 5 s."""
         deadline_s = time.monotonic() + RECEIVER_WAIT_S
-        while self._links and time.monotonic() < deadline_s:
+        while self._links and time.monotonic() < deadline_s and not self._stopping():
             if any(session.attached for session in self._sessions()):
                 return
             time.sleep(0.01)
@@ -128,11 +130,13 @@ class Links:
                 released += self._answer(link, status)
         return released
 
-    def finish(self, events: Sequence[Event], status: Status, *, wait: bool = True) -> list[Event]:
+    def finish(self, events: Sequence[Event], status: Status) -> list[Event]:
         """The last `exchange`. A replay goes on until its receiver has everything, or has gone."""
         released = self.exchange(events, status) + self._publish([], self._journal.flush())
         self._racing = False
-        while wait and self._replay and not all(link.settled for link in self._links):
+        while self._replay and not self._stopping():
+            if all(link.settled for link in self._links):
+                break
             time.sleep(0.01)
             released += self.exchange([], status)
         return released

@@ -67,14 +67,16 @@ class Service:
                 replay=self._replay,
                 realtime=self._source.realtime,
                 prompt=self._prompt,
+                stopping=lambda: self.stopping,
             ) as self._links,
         ):
             try:
                 self._listen()
             except BrokenPipeError:  # A reader such as `head` has had enough, which is no crash.
-                self._finish(wait=False)
+                self.stopping = True
+                self._finish()
                 raise
-            self._finish(wait=not self.stopping)
+            self._finish()
 
     def _listen(self) -> None:
         watchdog = Watchdog()
@@ -88,11 +90,11 @@ class Service:
             self._turn(heard)
             watchdog.feed()
 
-    def _finish(self, *, wait: bool) -> None:
+    def _finish(self) -> None:
         self._wearable.finish()
         events = [*self._wearable.take_events(), Stop(time_s=self._wearable.time_s)]
         status = self._status()
-        self._on_turn(events, self._links.finish(events, status, wait=wait), status)
+        self._on_turn(events, self._links.finish(events, status), status)
 
     def _turn(self, heard: Samples | Missed) -> None:
         wearable = self._wearable

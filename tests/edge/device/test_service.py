@@ -1,5 +1,6 @@
 """The service in this process, with real ALSA, journal and serial link, and a pretend button."""
 
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -19,10 +20,13 @@ from edge.device.settings import Settings
 from edge.device.sources import Microphone, Replay
 from edge.model import BUILT_IN
 from edge.state import StateFolder
+from firmware_bridge import links
 from firmware_bridge.errors import RefusedError
 from firmware_bridge.null_modem import null_modem
+from firmware_bridge.protocol.device_end import SILENCE_S
 from firmware_bridge.receiver import Receiver
 from tests.edge.device import rig
+from tests.firmware_bridge.wearable import until
 
 MODEL = BUILT_IN / "default.onnx"
 
@@ -109,6 +113,31 @@ def linked(folder, speed=1):
         finally:
             service.stopping = True
             running.result()
+
+
+def test_a_stop_does_not_wait_for_an_absent_receiver(folder, monkeypatch):
+    monkeypatch.setattr(links, "RECEIVER_WAIT_S", 60)
+    settings = Settings(serial=("loop://",))
+    wearable = startup.for_replay(folder, settings)
+    turned = threading.Event()
+    service = Service(wearable, Replay(demo.CALM), settings, lambda *_: turned.set())
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(service.run)
+        turned.wait(30)
+        service.stopping = True
+        running.result(timeout=30)
+    assert rig.stored(folder.path)[-1].kind == "stop"
+
+
+def test_a_stop_does_not_wait_for_a_receiver_that_lingers(folder):
+    with null_modem() as (near, far), ThreadPoolExecutor() as pool, Receiver.serial(far) as link:
+        settings = Settings(serial=(near,))
+        wearable = startup.for_replay(folder, settings)
+        service = Service(wearable, Replay(demo.CALM), settings, lambda *_: None)
+        running = pool.submit(service.run)
+        until(lambda: link.status() and rig.stored(folder.path, "stop"))
+        service.stopping = True
+        running.result(timeout=SILENCE_S / 2)
 
 
 def test_a_pushed_model_wins_until_the_settings_name_another(folder, tmp_path):
