@@ -12,7 +12,6 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import edge
-from edge.analysis import vowel_space
 from edge.audio import RATE, Samples
 from export import corpora
 from export.mixing import at_level, excerpt, level_db
@@ -126,7 +125,7 @@ def vowel_space_error() -> float:
     for name, case in json.loads((folder / "cases.json").read_text()).items():
         f1, f2 = np.loadtxt(folder / f"{name}.csv", delimiter=",", skiprows=1).T
         table = "women" if case["reference_sex"] == "f" else "men"
-        errors.append(abs(vowel_space(f1, f2, table) - case["ratio"]))
+        errors.append(abs(edge.vowel_space(f1, f2, table) - case["ratio"]))
     return float(max(errors))
 
 

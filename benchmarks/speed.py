@@ -74,7 +74,7 @@ def python_names(speech: Samples) -> None:
     }.items():
         seconds = cpu_seconds(work) if work else stack
         print(
-            f"{name:28}{len(talk) / RATE / seconds:8.0f}x real time{stack / seconds:7.1f}x the stack"
+            f"{name:28}{len(talk) / RATE / seconds:8.0f}x real time{stack / seconds:7.1f}x the peer"
         )
     model, clip = edge.load_model(), edge.measure(talk[: 3 * RATE])
     for name, work in {

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from edge.errors import AudioError, BaselineError, CalibrationError, EdgeError, ModelError
 
 if TYPE_CHECKING:
-    from edge.analysis import analyze_frames, find_segments, measure
+    from edge.analysis import analyze_frames, find_segments, measure, vowel_space
     from edge.audio import read_audio
     from edge.baseline import Baseline
     from edge.calibration import calibrate
@@ -32,6 +32,7 @@ __all__ = [
     "load_model",
     "measure",
     "read_audio",
+    "vowel_space",
 ]
 
 # Imported on first use, so that `edge --help` does not wait for NumPy.
@@ -44,6 +45,7 @@ _MODULES = {
     "load_model": "model",
     "measure": "analysis",
     "read_audio": "audio",
+    "vowel_space": "analysis",
 }
 
 

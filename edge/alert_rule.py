@@ -11,20 +11,21 @@ from statistics import median, variance
 
 from edge.errors import EdgeError, ModelError
 
-# What each level multiplies the threshold by. docs/model-card.md gives their false-alert rates.
-SENSITIVITIES = {"low": 1.7, "normal": 1.0, "high": 0.7}
+# What each level multiplies the margin by. docs/model-card.md gives their false-alert rates.
+SENSITIVITIES = {"low": 1.3, "normal": 1.0, "high": 0.75}
 
 _SUREST = 0.002  # a model that says only 0 or 1 must not count as infinitely sure
 _TYPICAL_SEGMENTS = 3  # a typical speaker's spread weighs as this many of the wearer's segments
-_LOWEST, _HIGHEST = -1.0, 4.5  # no one segment decides an alert or undoes one
-_FULL_WEIGHT_S = 0.5  # of voicing
+_LOWEST, _HIGHEST = -1.0, 5.5  # no one segment decides an alert or undoes one
+_FULL_WEIGHT_S = 0.7  # of voicing
 _HEADROOM = 5.0  # evidence kept above the threshold, so that a lull does not end an episode
 _ENDING_MARGIN = 1.0
+_NOISE_MARGIN, _CLEAN = 1.5, 0.25  # noise makes any voice measure a little tenser
 _HALF_LIFE_S, _ORDINARY_PAUSE_S, _FADED = 30.0, 3.0, 1.0
 
 # Voices vary more over a day than over one calibration, so calm speech may widen the wearer's
 # spread and raise its centre: slowly, within bounds, and never once evidence has begun to gather.
-_LEARNING_RATE = 0.02
+_LEARNING_RATE = 0.04
 _MOST_DRIFT, _MOST_VARIANCE, _LEARNING_LIMIT, _QUIET_SHARE = 1.0, 3.0, 2.5, 0.25
 
 
@@ -32,8 +33,8 @@ _MOST_DRIFT, _MOST_VARIANCE, _LEARNING_LIMIT, _QUIET_SHARE = 1.0, 3.0, 2.5, 0.25
 class RuleSettings:
     """What a model file may carry, in standard deviations of calm scores."""
 
-    margin: float = 1.75
-    threshold: float = 4.5
+    margin: float = 1.5
+    threshold: float = 4.6
 
     @classmethod
     def of(cls, saved: Mapping[str, float]) -> "RuleSettings":
@@ -73,8 +74,8 @@ class AlertRule:
     def __init__(self, calm: Calm, settings: RuleSettings, sensitivity: str = "normal") -> None:
         if sensitivity not in SENSITIVITIES:
             raise EdgeError(f"no sensitivity {sensitivity!r}; choose {', '.join(SENSITIVITIES)}")
-        self._calm, self._margin = calm, settings.margin
-        self._threshold = settings.threshold * SENSITIVITIES[sensitivity]
+        self._calm, self._margin = calm, settings.margin * SENSITIVITIES[sensitivity]
+        self._threshold = settings.threshold
         self._drift, self._variance = 0.0, 1.0
         self._fades_from_s = 0.0
         self.evidence = self.onset_s = 0.0
@@ -95,7 +96,9 @@ class AlertRule:
     def clear(self) -> None:
         self.alerting, self.evidence = False, 0.0
 
-    def add(self, score: float, start_s: float, end_s: float, voiced_s: float) -> None:
+    def add(
+        self, score: float, start_s: float, end_s: float, voiced_s: float, noisy: float = 0
+    ) -> None:
         self.evidence *= 0.5 ** (max(start_s - self._fades_from_s, 0) / _HALF_LIFE_S)
         if not self.alerting and (
             self.evidence == 0 or start_s > self._fades_from_s + 2 * _HALF_LIFE_S
@@ -107,6 +110,7 @@ class AlertRule:
         z = ((_log_odds(score) - self._calm.centre) / self._calm.spread - self._drift) / scale
         weight = min(voiced_s / _FULL_WEIGHT_S, 1)
         margin = min(_ENDING_MARGIN, self._margin) if self.alerting else self._margin
+        margin += _NOISE_MARGIN * max(noisy - _CLEAN, 0)
         evidence = self.evidence + weight * (min(max(z, _LOWEST), _HIGHEST) - margin)
         self.evidence = min(max(evidence, 0), self._threshold + _HEADROOM)
         if self.alerting:

@@ -49,8 +49,8 @@ def measure(samples: ArrayLike, vowel_table: str | None = None) -> Features:
     `vowel_table` is "men" or "women", for the vowel space; by default the pitch decides.
     """
     frames = core.Core().frames(as_samples(samples), last=True)
-    vowel_space = core.RollingVowels(vowel_table).add(frames)
-    return Features(core.summarise(frames) | {"vowel_space": vowel_space})
+    ratio = core.RollingVowels(vowel_table).add(frames)
+    return Features(core.summarise(frames) | {"vowel_space": ratio})
 
 
 def find_segments(audio: ArrayLike | Iterator[Samples], vowel_table: str | None = None) -> Table:

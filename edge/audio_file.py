@@ -15,6 +15,12 @@ from numpy.typing import NDArray
 from edge.errors import AudioError
 
 _READ_SAMPLES = 1 << 17  # over all channels, so that memory does not grow with their number
+# libsndfile reads past these, and mentions them only in its log. A WAV that was written to a pipe
+# states a length of ten digits, which is no damage.
+_LOGGED_DAMAGE = {
+    r"(?m)^data : \d{1,9} \(should be|lacks an end-of-stream bit": "breaks off after {:.1f} s",
+    r"reports a hole": "is damaged: parts of it are missing",
+}
 
 
 class AudioFile(soundfile.SoundFile):  # type: ignore[misc]
@@ -39,14 +45,20 @@ class AudioFile(soundfile.SoundFile):  # type: ignore[misc]
                 block = block[:0] if plain else block[~np.isnan(block[:, 0])]
                 if not (frames := frames + len(block)):
                     raise
-                seconds = frames / self.samplerate
-                warnings.warn(f"{self.path} breaks off after {seconds:.1f} s", stacklevel=2)
+                self._warn("breaks off after {:.1f} s", frames)
                 yield block
                 return
             if not len(block):
-                return
+                break
             frames += len(block)
             yield block
+        for logged, damage in _LOGGED_DAMAGE.items():
+            if re.search(logged, self.extra_info):
+                self._warn(damage, frames)
+                return
+
+    def _warn(self, damage: str, frames: int) -> None:
+        warnings.warn(f"{self.path} {damage.format(frames / self.samplerate)}", stacklevel=3)
 
 
 class _UnfinishedWav(io.FileIO):
@@ -84,6 +96,8 @@ def open_audio(path: str | os.PathLike[str]) -> Iterator[AudioFile]:
             # Opened here because libsndfile reports a missing file as "System error".
             raw = stack.enter_context(_UnfinishedWav(os.fspath(path)))
             raw.length_at = _stale_length_at(raw) or 0
+            if raw.length_at:
+                warnings.warn(f"{path} was left unfinished; reading all of it", stacklevel=3)
             source = raw if raw.length_at else os.dup(raw.fileno())
             file = stack.enter_context(AudioFile(source))
             file.path = os.fspath(path)

@@ -14,7 +14,9 @@ from native.core import Core, RollingVowels, Stretch
 WANTED_SPEECH_S = 60
 LEAST_TALK_S = 10
 _LEAST_SPEECH_S = 7  # what is left of that much talk once the pauses are taken out
-_MOST_CLIPPED = 0.03  # calm speech that clips this much leaves no room for a raised voice
+# Stricter than the gate. Calm speech that clips leaves no room for a raised voice, and noise in
+# the baseline would be in every comparison.
+_MOST_CLIPPED, _MOST_NOISY = 0.03, 0.55
 _FIXES = {
     CLIPPED: "the audio is badly clipped; lower the microphone's gain and calibrate again",
     TOO_NOISY: "the audio is too noisy; calibrate again somewhere quieter",
@@ -38,10 +40,6 @@ class Calibrator:
     def level_db(self) -> float:
         return self._core.level_db
 
-    @property
-    def speaking(self) -> bool:
-        return self._core.speaking
-
     def feed(self, block: ArrayLike) -> None:
         self._keep(self._core.feed(self._intake.convert(block)))
 
@@ -52,7 +50,7 @@ class Calibrator:
     def _keep(self, stretches: list[Stretch]) -> None:
         for stretch in stretches:
             features = stretch.features
-            reason = CLIPPED if features["clipped"] > _MOST_CLIPPED else flaw(features)
+            reason = flaw(features, _MOST_CLIPPED, _MOST_NOISY)
             if reason:
                 self._flawed_s[reason] += stretch.length / RATE
                 continue

@@ -1,13 +1,12 @@
 """The `edge` command. Only the chosen subcommand's module is imported, to start quickly."""
 
-import argparse
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from edge.errors import EdgeError
-from firmware_bridge.console import run_command
+from firmware_bridge.console import Parser, run_command
 from firmware_bridge.errors import BridgeError
 
 COMMANDS = {
@@ -25,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     # Nothing here multiplies large matrices, and idle BLAS threads cost start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    parser = argparse.ArgumentParser(prog="edge", description="Voice stress alerts on a wearable.")
+    parser = Parser(prog="edge", description="Voice stress alerts on a wearable.")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)

@@ -116,14 +116,14 @@ class Detector:
             clipped=heard["clipped"] > _FLAGGED_CLIPPING or None,
             features=features,
         )
-        weighed = self._weigh(
-            segment, self._scorer.without_level(features, score), heard["voiced_s"]
-        )
-        return [*events, segment, *weighed]
+        return [*events, segment, *self._weigh(segment, features, heard)]
 
-    def _weigh(self, segment: Segment, score: float, voiced_s: float) -> list[Event]:
+    def _weigh(
+        self, segment: Segment, features: dict[str, float], heard: dict[str, float]
+    ) -> list[Event]:
         rule, was_alerting = self._rule, self._rule.alerting
-        rule.add(score, segment.start_s, segment.time_s, voiced_s)
+        score = self._scorer.without_level(features, segment.score or 0)
+        rule.add(score, segment.start_s, segment.time_s, heard["voiced_s"], heard["noisy"])
         self._scored.append(segment)
         if rule.alerting == was_alerting:
             return []

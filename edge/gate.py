@@ -12,8 +12,6 @@ CLIPPED = "clipped"
 NOT_THE_WEARER = "not the wearer"
 
 _LEAST_VOICED_S = 0.2
-_MOST_CLIPPED = 0.2
-_MOST_NOISY = 0.65
 _LEAST_VOICED_VAD = 0.85
 _HIGHEST_RISE_ST = 18  # a scream rises about 14 semitones; a baby is further than that from a man
 
@@ -23,16 +21,18 @@ _DISTANT = ((10, -1), (5, 0.15), (-float("inf"), 0.5))
 
 _SLIP_SEGMENTS = 8
 _SLIP_DB = 5
-_SAME_VOICE = {"f0_st": 2.5, "peak_slope": 0.07, "alpha_db": 5}  # how far each median may move
+_SAME_VOICE = {"f0_st": 2, "peak_slope": 0.07, "alpha_db": 5}  # how far each median may move
 
 
-def flaw(features: Mapping[str, float]) -> str | None:
+def flaw(
+    features: Mapping[str, float], most_clipped: float = 0.2, most_noisy: float = 0.65
+) -> str | None:
     """Why a segment cannot be measured well, whoever made it."""
     if features["voiced_s"] < _LEAST_VOICED_S:
         return TOO_SHORT
-    if features["clipped"] > _MOST_CLIPPED:
+    if features["clipped"] > most_clipped:
         return CLIPPED
-    if features["noisy"] > _MOST_NOISY or features["voiced_vad"] < _LEAST_VOICED_VAD:
+    if features["noisy"] > most_noisy or features["voiced_vad"] < _LEAST_VOICED_VAD:
         return TOO_NOISY
     return None
 

@@ -95,8 +95,10 @@ def test_conversion_does_not_depend_on_the_blocks(cuts):
 def test_a_file_cut_short_gives_what_is_left(speech, tmp_path, suffix):
     path = save(tmp_path / f"cut.{suffix}", speech)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(record=True, action="always") as warned:
         samples = edge.read_audio(path)
+    # The MP3 decoder prints a line of its own.
+    assert ["breaks off" in str(each.message) for each in warned] == [True] * (suffix != "mp3")
     assert 4 * RATE < len(samples) < 8 * RATE
     assert np.corrcoef(samples, speech[: len(samples)])[0, 1] > 0.98
 
@@ -107,7 +109,16 @@ def test_a_wav_whose_length_was_never_written(speech, tmp_path, stated):
     struct.pack_into("<I", content, 4, 36 + stated)
     struct.pack_into("<I", content, 40, stated)
     (tmp_path / "a.wav").write_bytes(content)
-    assert len(edge.read_audio(tmp_path / "a.wav")) == len(speech)
+    with pytest.warns(UserWarning, match="unfinished"):
+        assert len(edge.read_audio(tmp_path / "a.wav")) == len(speech)
+
+
+def test_an_ogg_with_a_hole_says_so(speech, tmp_path):
+    content = bytearray(save(tmp_path / "a.ogg", speech).read_bytes())
+    content[len(content) // 2] ^= 0xFF
+    (tmp_path / "a.ogg").write_bytes(content)
+    with pytest.warns(UserWarning, match="damaged"):
+        edge.read_audio(tmp_path / "a.ogg")
 
 
 def test_a_chunk_after_the_audio_is_not_audio(speech, tmp_path):

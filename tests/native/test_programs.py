@@ -11,7 +11,8 @@ from native.build import FOLDER
 from tests import sounds
 from tests.native.programs import TARGETS, build, command, run
 
-SANITISE = "clang -O0 -Wno-pass-failed -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+SANITISE = "clang -O0 -Wno-pass-failed -g -fno-sanitize-recover=all"
+SANITISE += " -fsanitize=address,undefined,float-cast-overflow"
 TOLERANCES = {"vad": 0.001, "f0": 0.05, "mcep0": 0.002, "peak_slope": 0.001}
 TOLERANCES |= {"f1": 2, "f2": 2, "h1_h2": 0.02, "cog": 0.5, "far": 0.001, "noisy": 0.001}
 
