@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from math import hypot, inf, log, log2, sqrt
 from statistics import median, variance
+from typing import NamedTuple
 
 from edge.errors import EdgeError, ModelError
 
@@ -16,11 +17,16 @@ SENSITIVITIES = {"low": 1.3, "normal": 1.0, "high": 0.75}
 
 _SUREST = 0.002  # a model that says only 0 or 1 must not count as infinitely sure
 _TYPICAL_SEGMENTS = 3  # a typical speaker's spread weighs as this many of the wearer's segments
+
 _LOWEST, _HIGHEST = -1.0, 5.5  # no one segment decides an alert or undoes one
 _FULL_WEIGHT_S = 0.7  # of voicing
+_FEWEST_SEGMENTS = 4  # above the margin: an exclamation, or a quoted shout, is not an episode
+_CLEAN = 0.25  # noisier than this, any voice measures a little tenser, so the margin grows
+# Being 3 to 8 dB louder lowers the margin, but only for a voice that already scores as raised.
+_RAISED, _LOUD_DB, _FULLY_LOUD_DB, _LOUD_RELIEF = 0.75, 3.0, 8.0, 0.7
+
 _HEADROOM = 5.0  # evidence kept above the threshold, so that a lull does not end an episode
 _ENDING_MARGIN = 1.0
-_NOISE_MARGIN, _CLEAN = 1.5, 0.25  # noise makes any voice measure a little tenser
 _HALF_LIFE_S, _ORDINARY_PAUSE_S, _FADED = 30.0, 3.0, 1.0
 
 # Voices vary more over a day than over one calibration, so calm speech may widen the wearer's
@@ -34,7 +40,7 @@ class RuleSettings:
     """What a model file may carry, in standard deviations of calm scores."""
 
     margin: float = 1.5
-    threshold: float = 4.6
+    threshold: float = 4.4
 
     @classmethod
     def of(cls, saved: Mapping[str, float]) -> "RuleSettings":
@@ -44,8 +50,23 @@ class RuleSettings:
         return cls(**known)
 
 
+class Scored(NamedTuple):
+    """What the rule needs to know of a segment."""
+
+    score: float
+    start_s: float
+    end_s: float
+    voiced_s: float
+    noisy: float = 0
+    louder_db: float = 0
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    return low if value < low else high if value > high else value
+
+
 def _log_odds(score: float) -> float:
-    score = min(max(score, _SUREST), 1 - _SUREST)
+    score = _clip(score, _SUREST, 1 - _SUREST)
     return log(score / (1 - score))
 
 
@@ -62,7 +83,7 @@ class Calm:
         odds = [_log_odds(score) for score in scores]
         steps = [(_log_odds(a) - _log_odds(b)) / 2 for a, b in zip(up, down, strict=True)]
         # A few segments can be alike by chance. A model that jumps is not typical of anything.
-        typical = min(max(hypot(*steps), 0.02), 1.0)
+        typical = _clip(hypot(*steps), 0.02, 1.0)
         own = len(odds) - 1
         pooled = (own * variance(odds) + _TYPICAL_SEGMENTS * typical**2) / (own + _TYPICAL_SEGMENTS)
         return cls(median(odds), sqrt(pooled))
@@ -78,6 +99,7 @@ class AlertRule:
         self._threshold = settings.threshold
         self._drift, self._variance = 0.0, 1.0
         self._fades_from_s = 0.0
+        self._raised_segments = 0
         self.evidence = self.onset_s = 0.0
         self.alerting = False
 
@@ -96,29 +118,37 @@ class AlertRule:
     def clear(self) -> None:
         self.alerting, self.evidence = False, 0.0
 
-    def add(
-        self, score: float, start_s: float, end_s: float, voiced_s: float, noisy: float = 0
-    ) -> None:
-        self.evidence *= 0.5 ** (max(start_s - self._fades_from_s, 0) / _HALF_LIFE_S)
-        if not self.alerting and (
-            self.evidence == 0 or start_s > self._fades_from_s + 2 * _HALF_LIFE_S
-        ):
-            self.onset_s = start_s
-        self._fades_from_s = end_s + _ORDINARY_PAUSE_S
+    def add(self, segment: Scored) -> None:
+        silent_s = max(segment.start_s - self._fades_from_s, 0)
+        self.evidence *= 0.5 ** (silent_s / _HALF_LIFE_S)
+        self._fades_from_s = segment.end_s + _ORDINARY_PAUSE_S
+        if not self.alerting and (self.evidence == 0 or silent_s > 2 * _HALF_LIFE_S):
+            self.onset_s, self._raised_segments = segment.start_s, 0
 
-        scale = sqrt(self._variance)
-        z = ((_log_odds(score) - self._calm.centre) / self._calm.spread - self._drift) / scale
-        weight = min(voiced_s / _FULL_WEIGHT_S, 1)
-        margin = min(_ENDING_MARGIN, self._margin) if self.alerting else self._margin
-        margin += _NOISE_MARGIN * max(noisy - _CLEAN, 0)
-        evidence = self.evidence + weight * (min(max(z, _LOWEST), _HIGHEST) - margin)
-        self.evidence = min(max(evidence, 0), self._threshold + _HEADROOM)
+        z = (_log_odds(segment.score) - self._calm.centre) / self._calm.spread
+        z = (z - self._drift) / sqrt(self._variance)
+        excess = _clip(z, _LOWEST, _HIGHEST) - self._margin_for(segment, z)
+        weight = min(segment.voiced_s / _FULL_WEIGHT_S, 1)
+        evidence = self.evidence + weight * excess
+        self._raised_segments += excess > 0
+
         if self.alerting:
+            self.evidence = _clip(evidence, 0, self._threshold + _HEADROOM)
             self.alerting = self.evidence > 0
-        elif self.evidence > self._threshold:
+        elif evidence > self._threshold and self._raised_segments >= _FEWEST_SEGMENTS:
             self.alerting, self.evidence = True, self._threshold + _HEADROOM
-
+        else:
+            self.evidence = _clip(evidence, 0, self._threshold)
         if self.is_quiet:
-            rate, z = _LEARNING_RATE * weight, min(max(z, -_LEARNING_LIMIT), _LEARNING_LIMIT)
-            self._drift = min(max(self._drift + rate * z * scale, 0), _MOST_DRIFT)
-            self._variance = min(max(self._variance * (1 + rate * (z * z - 1)), 1), _MOST_VARIANCE)
+            self._learn(_clip(z, -_LEARNING_LIMIT, _LEARNING_LIMIT), _LEARNING_RATE * weight)
+
+    def _margin_for(self, segment: Scored, z: float) -> float:
+        if self.alerting:
+            return min(_ENDING_MARGIN, self._margin)
+        loudness = _clip((segment.louder_db - _LOUD_DB) / (_FULLY_LOUD_DB - _LOUD_DB), 0, 1)
+        relief = _LOUD_RELIEF * loudness if z > _RAISED else 0
+        return self._margin + max(segment.noisy - _CLEAN, 0) - relief
+
+    def _learn(self, z: float, rate: float) -> None:
+        self._drift = _clip(self._drift + rate * z * sqrt(self._variance), 0, _MOST_DRIFT)
+        self._variance = _clip(self._variance * (1 + rate * (z * z - 1)), 1, _MOST_VARIANCE)

@@ -4,7 +4,7 @@ from collections import deque
 
 from numpy.typing import ArrayLike
 
-from edge.alert_rule import AlertRule, RuleSettings
+from edge.alert_rule import AlertRule, RuleSettings, Scored
 from edge.audio import RATE, Intake
 from edge.baseline import Baseline
 from edge.explanation import explain
@@ -123,7 +123,8 @@ class Detector:
     ) -> list[Event]:
         rule, was_alerting = self._rule, self._rule.alerting
         score = self._scorer.without_level(features, segment.score or 0)
-        rule.add(score, segment.start_s, segment.time_s, heard["voiced_s"], heard["noisy"])
+        quality = heard["voiced_s"], heard["noisy"], self._scorer.louder_db(features)
+        rule.add(Scored(score, segment.start_s, segment.time_s, *quality))
         self._scored.append(segment)
         if rule.alerting == was_alerting:
             return []

@@ -37,11 +37,14 @@ class Scorer:
         probabilities = self._probabilities(np.subtract(row, self._rows, order="C"))
         return round(sum(probabilities) / len(probabilities), 3)
 
+    def louder_db(self, features: Mapping[str, float]) -> float:
+        return features["level_db"] - self._calm_level_db
+
     def without_level(self, features: Mapping[str, float], score: float) -> float:
         """`score`, less whatever it owes to being loud: level alone must never raise an alert."""
         if not self._hears_level:
             return score
-        louder_db = features.get("level_db", nan) - self._calm_level_db
+        louder_db = self.louder_db(features)
         return min(score, self.score(with_gain(features, -louder_db))) if louder_db > 0 else score
 
     def calm(self) -> Calm:

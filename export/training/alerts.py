@@ -6,14 +6,13 @@ false alerts, and their stress speech is replayed in episodes of half a minute.
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from itertools import accumulate
 from statistics import median
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from edge.alert_rule import AlertRule, Calm, RuleSettings
+from edge.alert_rule import AlertRule, Calm, RuleSettings, Scored
 from edge.baseline import Baseline
 from edge.calibration import LEAST_TALK_S, WANTED_SPEECH_S
 from edge.features import VERSIONS
@@ -33,7 +32,7 @@ _PROVING_CALM_H = 4
 _THRESHOLDS = [round(RuleSettings.threshold * 1.2**step, 1) for step in range(-3, 9)]
 _VOICED_SHARE = 0.6  # of a segment
 
-Stream = list[tuple[float, float]]  # each segment's score and duration
+Stream = list[Scored]  # end to end, from 0 s
 
 
 @dataclass(frozen=True)
@@ -45,16 +44,14 @@ class Wearer:
 
     @property
     def hours(self) -> float:
-        return sum(duration_s for _, duration_s in self.neutral) / 3600
+        return self.neutral[-1].end_s / 3600 if self.neutral else 0
 
     def alerts_s(self, stream: Stream, threshold: float) -> list[float]:
         rule, times = AlertRule(self.calm, RuleSettings(threshold=threshold)), []
-        for (score, duration_s), end_s in zip(
-            stream, accumulate(s for _, s in stream), strict=True
-        ):
+        for segment in stream:
             was_alerting = rule.alerting
-            rule.add(score, end_s - duration_s, end_s, _VOICED_SHARE * duration_s)
-            times += [end_s] * (rule.alerting > was_alerting)
+            rule.add(segment)
+            times += [segment.end_s] * (rule.alerting > was_alerting)
         return times
 
 
@@ -100,15 +97,17 @@ def _wearers(table: pd.DataFrame, model: Model) -> Iterator[Wearer]:
         scorer = Scorer(Baseline.of(calibration.to_dict("records"), speech_s), model)
         elapsed_s = stress.duration_s.cumsum()
         episodes = [_scored(part, scorer) for _, part in stress.groupby(elapsed_s // EPISODE_S)]
-        whole = [part for part in episodes if sum(s for _, s in part) > EPISODE_S * 2 / 3]
+        whole = [part for part in episodes if part[-1].end_s > EPISODE_S * 2 / 3]
         yield Wearer(rows.sex.iloc[0], scorer.calm(), _scored(neutral[~calibrating], scorer), whole)
 
 
 def _scored(rows: pd.DataFrame, scorer: Scorer) -> Stream:
-    return [
-        (scorer.without_level(row, scorer.score(row)), row["duration_s"])
-        for row in rows.to_dict("records")
-    ]
+    stream = []
+    for row, end_s in zip(rows.to_dict("records"), rows.duration_s.cumsum(), strict=True):
+        score, duration_s = scorer.without_level(row, scorer.score(row)), row["duration_s"]
+        times = end_s - duration_s, end_s, _VOICED_SHARE * duration_s
+        stream.append(Scored(score, *times, louder_db=scorer.louder_db(row)))
+    return stream
 
 
 def _threshold(wearers: list[Wearer]) -> float:

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 import edge
-from edge.alert_rule import SENSITIVITIES, AlertRule, Calm, RuleSettings
+from edge.alert_rule import SENSITIVITIES, AlertRule, Calm, RuleSettings, Scored
 
 
-def alerts(deviations, every_s=2.5, sensitivity="normal"):
+def alerts(deviations, every_s=2.5, sensitivity="normal", **quality):
     rule, raised = AlertRule(Calm(0, 0.5), RuleSettings(), sensitivity), []
     for index, z in enumerate(deviations):
         was_alerting = rule.alerting
-        rule.add(1 / (1 + np.exp(-0.5 * z)), index * every_s, index * every_s + 2, 1)
+        start_s = index * every_s
+        rule.add(Scored(1 / (1 + np.exp(-0.5 * z)), start_s, start_s + 2, 1, **quality))
         raised += [index] * (rule.alerting > was_alerting)
     return raised
 
@@ -22,7 +23,7 @@ def test_ten_hours_of_calm_scores_raise_nothing():
 
 @pytest.mark.parametrize("sensitivity", SENSITIVITIES)
 def test_one_outburst_is_not_an_episode(sensitivity):
-    assert alerts([0, 0, 50, 0, 0], sensitivity=sensitivity) == []
+    assert alerts([0, 0, 50, 50, 50, 0, 0, 0, 2.5], sensitivity=sensitivity) == []
 
 
 def test_evidence_fades_between_distant_segments():
@@ -43,3 +44,14 @@ def test_a_slow_rise_is_not_learned_away():
 def test_damaged_settings_are_refused(threshold):
     with pytest.raises(edge.ModelError, match="alert rule"):
         RuleSettings.of({"threshold": threshold})
+
+
+def test_sensitivity_sets_how_mild_an_episode_may_be():
+    assert [bool(alerts([1.7] * 12, sensitivity=s)) for s in SENSITIVITIES] == [False, False, True]
+
+
+def test_loudness_supports_a_raised_voice_and_noise_counts_against_it():
+    assert alerts([0.7] * 100, louder_db=20) == alerts([1.6] * 12) == []
+    assert alerts([1.6] * 12, louder_db=10)
+    assert alerts([2.2] * 10)
+    assert alerts([2.2] * 10, noisy=0.65) == []

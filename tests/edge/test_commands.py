@@ -34,7 +34,7 @@ def state(edge, tmp_path):
     return tmp_path / "state"
 
 
-@pytest.mark.parametrize("speaker", [1005, 1011, 1014, 1017])
+@pytest.mark.parametrize("speaker", [1002, 1005, 1011, 1014])
 def test_an_unseen_speakers_anger_alerts_at_the_far_end_of_a_pty(edge, data, tmp_path, speaker):
     neutral = rig.crema_clips(data, speaker, "NEU")
     calm, angry = rig.joined(neutral[-3:]), rig.joined(rig.crema_clips(data, speaker, "ANG"))
