@@ -106,7 +106,8 @@ def main() -> None:
     print(" | ".join(["test", "sensitivity", *GROUPS]))
     episodes = [scenes.episodes(corpus, split, held_out) for corpus, split in acted.items()]
     report(chain(scenes.calm_days(held_out), *episodes), model, levels)
-    report(chain(scenes.intrusions(held_out), scenes.gain_changes(held_out)), model, ["normal"])
+    others = scenes.intrusions, scenes.gain_changes, scenes.bystanders
+    report(chain.from_iterable(make(held_out) for make in others), model, ["normal"])
     for corpus, split in acted.items():
         pair_accuracy(model, corpus, split)
 

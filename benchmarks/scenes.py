@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 from numpy.random import Generator
@@ -117,3 +118,12 @@ def gain_changes(held_out: bool) -> Iterator[Scene]:
             stream[LEAD_IN_S * RATE :] = amplified(stream[LEAD_IN_S * RATE :], gain_db).clip(-1, 1)
             span_s = (LEAD_IN_S + 120, np.inf)
             yield Scene(f"gain {gain_db:+} dB", reader, day[: 60 * RATE], stream, span_s)
+
+
+def bystanders(held_out: bool) -> Iterator[Scene]:
+    """Each other reader alone, with no reverberation to give them away."""
+    for wearer, other in permutations(speakers("librispeech", held_out), 2):
+        calibration, talk = (s.takes["neutral"][0][: 60 * RATE] for s in (wearer, other))
+        for under_db in (0, 15):
+            stream = at_level(talk, level_db(calibration) - under_db)
+            yield Scene(f"another reader, {under_db} dB under", wearer, calibration, stream)

@@ -73,9 +73,8 @@ def python_names(speech: Samples) -> None:
         "calibrate": lambda: edge.calibrate(talk),
     }.items():
         seconds = cpu_seconds(work) if work else stack
-        print(
-            f"{name:28}{len(talk) / RATE / seconds:8.0f}x real time{stack / seconds:7.1f}x the peer"
-        )
+        speed, ratio = len(talk) / RATE / seconds, stack / seconds
+        print(f"{name:28}{speed:8.0f}x real time{ratio:7.1f}x the stack")
     model, clip = edge.load_model(), edge.measure(talk[: 3 * RATE])
     for name, work in {
         "load_model": edge.load_model,
