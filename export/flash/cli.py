@@ -13,7 +13,7 @@ from edge.errors import EdgeError
 from edge.extras import needs_extra
 from export.flash.errors import FlashError
 from export.flash.on_pi import BUNDLE
-from firmware_bridge.console import run_command
+from firmware_bridge.console import Parser, run_command
 
 EXAMPLE = "edge-flash --base raspios-lite.img.xz --wearer P07 -o card.img --write /dev/sdX"
 WEARER_OPTIONS = ("wearer", "model", "microphone", "sensitivity")
@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("edge-flash", description=__doc__, epilog=EXAMPLE)
+    parser = Parser("edge-flash", description=__doc__, epilog=EXAMPLE)
     what = parser.add_argument_group("what to make").add_mutually_exclusive_group(required=True)
     add = what.add_argument
     add("--base", type=Path, metavar="IMAGE", help="a card, from Raspberry Pi OS Lite (64-bit)")
