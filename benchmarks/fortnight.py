@@ -51,16 +51,15 @@ def main(days: int, folder: StateFolder) -> None:
         starts = journal.segments()["start_s"]
         events = journal.last_seq
     assert [event.time_s for event in health] == list(range(60, days * DAY_S + 1, 60))
-    # The same audio must give the same times in the last cycle as in the second.
-    last_s = (days - 1) * DAY_S + AWAKE_S - CYCLE_S
-    early, late = (
-        starts[(starts >= at) & (starts < at + CYCLE_S)] - at for at in (CYCLE_S, last_s)
-    )
+    # The same audio must give the same times. Evenings are compared, because the core adapts to
+    # a voice over its first minutes, which moves a few starts.
+    evenings_s = (day * DAY_S + AWAKE_S - CYCLE_S for day in (0, days - 1))
+    early, late = (starts[(starts >= at) & (starts < at + CYCLE_S)] - at for at in evenings_s)
     error_s = np.abs(early - late).max()
     rss = [event.rss_mb for event in health[60:]]
     print(f"{days} days, {days * AWAKE_S * RATE / 2**32:.1f} x 2^32 samples, {events:,} events")
     print(f"alerts: {len(alerts):,} in {days * AWAKE_S // CYCLE_S:,} episodes")
-    print(f"segment times, last cycle against second: off by {error_s:.3f} s at most")
+    print(f"segment times, last evening against first: off by {error_s:.3f} s at most")
     print(f"RSS, audio included: {rss[0]} MB after an hour, {max(rss)} at its peak")
     assert error_s < 0.005
     assert max(rss) - rss[0] < 2

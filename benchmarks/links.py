@@ -10,10 +10,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import numpy as np
+import soundfile
 
 import edge
 from edge import demo
@@ -28,6 +32,7 @@ from tests.firmware_bridge.wearable import EDGE_LINK, Wearable, fill, segment, s
 BYTES_A_SECOND = 11520  # 115200 baud, at ten bits a byte
 SPEECH_S = 4 * 3600
 DAY_S = 86400
+SHIFTS = 20  # of 20 ms: the core's blocks and the capture's line up again after 0.4 s
 
 
 def health(time_s: float, rng: random.Random) -> Health:
@@ -96,15 +101,34 @@ def day(scratch: Path) -> None:
 
 
 def latency(scratch: Path) -> None:
-    """The replay's clock starts after the watcher says "connected", so this is an upper bound."""
+    """The wait depends on where a segment ends among the blocks, so the audio is shifted about."""
+    baseline, episode = edge.calibrate(edge.read_audio(demo.CALM)), edge.read_audio(demo.EPISODE)
+    with ThreadPoolExecutor(SHIFTS) as pool:
+        runs = []
+        for shift in range(SHIFTS):
+            folder = scratch / str(shift)
+            baseline.save(folder / "baseline.json")
+            soundfile.write(folder / "day.wav", np.pad(episode, (shift * RATE // 50, 0)), RATE)
+            runs.append(pool.submit(alert_delays_s, folder))
+            time.sleep(5)
+    for since, delays_s in zip(
+        ("its segment ended", "the audio that decided it"),
+        np.transpose([run.result() for run in runs]),
+        strict=True,
+    ):
+        low, median, high = np.percentile(delays_s, [0, 50, 100])
+        print(f"an alert's line came {low:.2f} to {high:.2f} s after {since}; median {median:.2f}")
+
+
+def alert_delays_s(folder: Path) -> tuple[float, float]:
+    """The replay's clock starts after the watcher says "connected", so these are upper bounds."""
 
     def uart(data: bytes) -> bytes:
         time.sleep(len(data) / BYTES_A_SECOND)
         return data
 
-    subprocess.run(rig.command("calibrate", demo.CALM, "--state", scratch), check=True)
     with null_modem(uart) as (device_port, host_port):
-        run = rig.command("run", "--input", demo.EPISODE, "--realtime", "--state", scratch)
+        run = rig.command("run", "--input", folder / "day.wav", "--realtime", "--state", folder)
         watch = [*EDGE_LINK, "watch", "--json", "--serial", host_port]
         both = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with (
@@ -114,14 +138,13 @@ def latency(scratch: Path) -> None:
             while not watcher.stdout.readline().startswith("connected"):
                 assert watcher.poll() is None
             began_s = time.monotonic()
-            while (event := json.loads(watcher.stdout.readline()))["kind"] != "alert":
-                last = event if event["kind"] == "segment" else None
+            while (alert := json.loads(watcher.stdout.readline()))["kind"] != "alert":
+                pass
             shown_s = time.monotonic() - began_s
             device.terminate()
             watcher.terminate()
-    ended_s = last["start_s"] + last["duration_s"]
-    print(f"the alert's line came {shown_s - ended_s:.2f} s after its segment ended,", end=" ")
-    print(f"{shown_s - event['time_s']:.2f} s after the audio that decided it")
+    [last] = [each for each in rig.stored(folder, "segment") if each.time_s == alert["time_s"]]
+    return shown_s - last.start_s - last.duration_s, shown_s - alert["time_s"]
 
 
 def report(scratch: Path) -> None:
