@@ -1,18 +1,23 @@
 """The tables of docs/training.md, from the public corpora: `python -m benchmarks.training`."""
 
 import argparse
+import io
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from export.corpora import data_folder
+from export.train_cli import main
+
+SHUFFLES = 10
 
 
 def read(corpus):
@@ -35,6 +40,15 @@ def train(rows, *options):
     return json.loads(done.stdout) | {"seconds": seconds}
 
 
+def shuffled(rows, seed):
+    """Pair accuracy with each speaker's labels shuffled."""
+    labels = rows.groupby("speaker").label.transform(np.random.default_rng(seed).permutation)
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()) as printed:
+        rows.assign(label=labels).to_csv(table := Path(scratch) / "rows.csv", index=False)
+        main([str(table), "--json"])
+    return json.loads(printed.getvalue())["pair_accuracy"]
+
+
 def percent(result, name, mode):
     figures = result["results"].get(name)
     return f"{100 * figures[mode]['accuracy']:.1f}" if figures else "-"
@@ -48,7 +62,6 @@ def defaults(corpora):
     show("Corpus", "Unpaired", "Paired", "Interval", "Pitch", "Loudness", "Shuffled", "s (CPU)")
     for title, rows in corpora.items():
         result = train(rows, "--no-cache")
-        shuffled = rows.groupby("speaker").label.transform(np.random.default_rng(0).permutation)
         show(
             title,
             percent(result, "this model", "unpaired"),
@@ -56,7 +69,7 @@ def defaults(corpora):
             "{:.0f} to {:.0f}".format(*np.multiply(result["pair_accuracy_interval"], 100)),
             percent(result, "pitch alone", "paired"),
             percent(result, "loudness alone", "paired"),
-            percent(train(rows.assign(label=shuffled)), "this model", "paired"),
+            f"{100 * np.mean([shuffled(rows, seed) for seed in range(SHUFFLES)]):.1f}",
             result["seconds"],
         )
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from edge.errors import EdgeError, ModelError
 from edge.extras import needs_extra
 from export.arguments import check_output, names
-from firmware_bridge.console import run_command
+from firmware_bridge.console import Parser, run_command
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="edge-export",
         description="Turn a fitted model into a file that the wearable runs. The file is run and "
         "compared with the model before it is written.",

@@ -9,7 +9,7 @@ from typing import TypeVar
 from edge.errors import EdgeError
 from edge.extras import needs_extra
 from export.arguments import check_output, names
-from firmware_bridge.console import run_command
+from firmware_bridge.console import Parser, run_command
 
 T = TypeVar("T", int, float)
 
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="edge-train",
         description="Train a pairwise stress model, and test it on speakers it has not met.",
     )
