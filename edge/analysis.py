@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge.audio import RATE, Samples, as_samples
+from edge.audio import RATE, Samples, as_samples, converted
 from edge.features import VERSIONS, Features
 from native import core
 
@@ -29,7 +29,7 @@ def analyze_frames(samples: ArrayLike) -> Table:
 def stream_frames(blocks: Iterable[Samples]) -> Iterator[Table]:
     """`analyze_frames` of a stream, a table at a time, in flat memory."""
     stream, first = core.Core(), 0
-    for block in blocks:
+    for block in converted(blocks):
         yield _public(frames := stream.frames(block), first)
         first += len(frames)
     yield _public(stream.frames(np.empty(0, np.float32), last=True), first)
@@ -64,7 +64,7 @@ def find_segments(audio: ArrayLike | Iterator[Samples], vowel_table: str | None 
             times = stretch.start / RATE, stretch.length / RATE, values["speech_s"]
             rows.append((*times, *(values[name] for name in VERSIONS)))
 
-    for block in audio if isinstance(audio, Iterator) else [as_samples(audio)]:
+    for block in converted(audio if isinstance(audio, Iterator) else [audio]):
         keep(stream.feed(block))
     keep(stream.finish())
     return np.array(rows, SEGMENT)

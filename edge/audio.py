@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class Converter:
         self.channels = channels
         self._step = rate // _CHOICE_RATE
         self._held: Samples = np.empty((0, channels), np.float32)
-        self._energy = np.zeros(channels)
+        self._energy = [0.0] * channels
         self._channel = 0
         self._resampler = None
         if rate != RATE:
@@ -61,10 +62,9 @@ class Converter:
         return self._resample(self._choose(held) if len(held) else _EMPTY, last=True)
 
     def _choose(self, step: Samples) -> Samples:
-        self._energy += _energy(step)
-        strongest = int(self._energy.argmax())
-        if self._energy[strongest] > _SWITCH_RATIO * self._energy[self._channel]:
-            self._channel = strongest
+        self._energy = [old + new for old, new in zip(self._energy, _energy(step), strict=True)]
+        if (strongest := max(self._energy)) > _SWITCH_RATIO * self._energy[self._channel]:
+            self._channel = self._energy.index(strongest)
         return step[:, self._channel]
 
     def _resample(self, samples: Samples, last: bool = False) -> Samples:
@@ -77,13 +77,13 @@ class Converter:
         return np.asarray(self._resampler.resample_chunk(samples, last=last))
 
 
-def _energy(samples: Samples) -> NDArray[Any]:
+def _energy(samples: Samples) -> list[float]:
     """Each channel's energy, taken from differences so that a DC offset counts for nothing."""
-    stride = 1 + len(samples) // 512  # a few hundred samples tell a dead channel from a live one
+    stride = 1 + len(samples) // 256  # a few hundred samples tell a dead channel from a live one
     with np.errstate(all="ignore"):
         change = samples[1::stride] - samples[:-1:stride]
-        energy = np.einsum("ij,ij->j", change, change)
-    return np.where(np.isfinite(energy), energy, 0)
+        energies = (change.T @ change).diagonal().tolist()
+    return [energy if energy < inf else 0 for energy in energies]
 
 
 def _to_float(samples: NDArray[Any]) -> Samples:
@@ -122,6 +122,8 @@ class Intake:
         if type(block) is np.ndarray and block.strides == (4,) and block.dtype == _FLOAT32:
             return block
         columns = _as_columns(block)
+        if columns.shape[1] == 1:
+            return columns.ravel()
         if columns.shape[1] != self._converter.channels:
             self._converter = Converter(RATE, columns.shape[1])
         return self._converter.convert(columns)
@@ -130,10 +132,16 @@ class Intake:
         return self._converter.flush()
 
 
+def converted(blocks: Iterable[ArrayLike]) -> Iterator[Samples]:
+    """A caller's whole stream as the core takes it."""
+    intake = Intake()
+    yield from map(intake.convert, blocks)
+    yield intake.flush()
+
+
 def as_samples(samples: ArrayLike) -> Samples:
     """A caller's whole clip as the core takes it."""
-    intake = Intake()
-    head, tail = intake.convert(samples), intake.flush()
+    head, tail = converted([samples])
     return np.concatenate([head, tail]) if len(tail) else head
 
 

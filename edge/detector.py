@@ -1,6 +1,7 @@
 """Samples in, events out. It does no I/O and reads no clock: time is the count of samples."""
 
 from collections import deque
+from os import PathLike
 
 from numpy.typing import ArrayLike
 
@@ -28,11 +29,11 @@ class Detector:
     def __init__(
         self,
         baseline: Baseline,
-        model: Model | None = None,
+        model: Model | str | PathLike[str] | None = None,
         sensitivity: str = "normal",
         start_s: float = 0.0,
     ) -> None:
-        self._model = model or load_model()
+        self._model = model if isinstance(model, Model) else load_model(model)
         self._scorer = Scorer(baseline, self._model)
         self._rule = AlertRule(self._scorer.calm(), RuleSettings.of(self._model.rule), sensitivity)
         self._calm, self._gate = baseline.typical, Gate(baseline)
@@ -121,6 +122,8 @@ class Detector:
     def _weigh(
         self, segment: Segment, features: dict[str, float], heard: dict[str, float]
     ) -> list[Event]:
+        if features.keys().isdisjoint(self._model.features):
+            return []  # as for a model of /i/ on a segment with none: that is no sign of calm
         rule, was_alerting = self._rule, self._rule.alerting
         score = self._scorer.without_level(features, segment.score or 0)
         quality = heard["voiced_s"], heard["noisy"], self._scorer.louder_db(features)

@@ -48,6 +48,11 @@ def test_a_clip_reads_as_a_mapping_and_by_attribute():
         _ = clip.pitch
 
 
+def test_a_stream_of_any_arrays_gives_the_same_segments():
+    blocks = np.array_split(sounds.calm().astype(float), 9)
+    assert edge.find_segments(iter(blocks)).tobytes() == edge.find_segments(sounds.calm()).tobytes()
+
+
 def test_the_default_model_hears_a_raised_voice_and_not_gain():
     model, calm = edge.load_model(), edge.measure(sounds.calm())
     assert model.compare(edge.measure(sounds.raised()), calm) > 0.8

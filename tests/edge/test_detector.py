@@ -137,6 +137,12 @@ def test_any_model_gets_a_working_rule(baseline, estimator):
     assert 16 < alert.time_s < 46
 
 
+def test_segments_that_a_model_cannot_read_do_not_undo_its_evidence(baseline):
+    model = model_of(LogisticRegression(), ["i_f0"], [0.1])
+    assert of(run(baseline, sounds.raised(), sounds.raised(), model=model), "alert")
+    assert run(baseline, sounds.calm(), model="i-vowel") != run(baseline, sounds.calm())
+
+
 def test_sensitivity_orders_the_time_to_alert(baseline):
     low, high = (
         of(run(baseline, sounds.raised(), sensitivity=s), "alert") for s in ("low", "high")
