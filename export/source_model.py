@@ -6,6 +6,7 @@ in one extra attribute.
 
 import zipfile
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.ensemble import VotingClassifier
+from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
@@ -27,6 +30,7 @@ _ATTRIBUTE = "voice_stress_edge_"
 _PICKLES = (".joblib", ".pkl", ".pickle")
 _OUR_TYPES = "export.training.classifiers."
 _STRESS_CLASSES = {"stress", "stressed", "more", "yes", "true", "positive", "1", "+1"}
+_CALM_CLASSES = {"neutral", "calm", "baseline", "less", "no", "false", "negative", "0", "-1"}
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,16 @@ class SourceModel:
         classes = list(self.estimator.classes_)
         if not isinstance(classes[0], str):
             return 1
-        found = [name.casefold() in _STRESS_CLASSES for name in classes]
-        if sum(found) != 1:
+        first, second = (
+            (name in _STRESS_CLASSES) - (name in _CALM_CLASSES)
+            for name in map(str.casefold, classes)
+        )
+        if first == second:
             raise ModelError(
                 f"cannot tell which of the classes {' and '.join(classes)} means more stressed: "
                 "fit the model with the labels 0 and 1, or neutral and stress"
             )
-        return found.index(True)
+        return int(second > first)
 
     def probabilities(self, rows: NDArray[Any]) -> NDArray[np.float64]:
         both = self.estimator.predict_proba(as_input(self.estimator, rows.astype(float)))
@@ -96,20 +103,28 @@ def as_input(estimator: Any, rows: NDArray[Any]) -> Any:
     return rows if names is None else pd.DataFrame(rows, columns=names)
 
 
-def simplify(estimator: Any) -> Any:
-    """The same predictor without what only fitting needed: searches, freezing and resampling."""
+def simplify(estimator: Any, predicts: bool = True) -> Any:
+    """The same predictor without what only fitting needed: searches, freezing and resampling.
+
+    `predicts` is false for a pipeline's earlier steps, which only transform.
+    """
     if isinstance(estimator, FrozenEstimator):
-        return simplify(estimator.estimator)
+        return simplify(estimator.estimator, predicts)
     if isinstance(estimator, Pipeline):
         steps = [
             step
             for _, outer in estimator.steps
             if outer not in (None, "passthrough") and not hasattr(outer, "fit_resample")
-            for step in _steps(simplify(outer))
+            for step in _steps(simplify(outer, predicts and outer is estimator[-1]))
         ]
         return Pipeline([(f"step{index}", step) for index, step in enumerate(steps)])
     if hasattr(estimator, "best_estimator_"):
-        return simplify(estimator.best_estimator_)
+        return simplify(estimator.best_estimator_, predicts)
+    if predicts and isinstance(estimator, RFE):
+        return Pipeline([("select", estimator), ("classify", simplify(estimator.estimator_))])
+    if predicts and isinstance(estimator, VotingClassifier):
+        # skl2onnx refuses this setting's default, though it has no bearing on predictions.
+        return copy(estimator).set_params(flatten_transform=False)
     return estimator
 
 

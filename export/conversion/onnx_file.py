@@ -143,6 +143,8 @@ def _neighbours(graph: _Graph, rows: str, model: KNeighborsClassifier) -> str:
 
 def _metric_power(model: KNeighborsClassifier) -> float:
     powers = {"euclidean": 2, "manhattan": 1, "cosine": 1, "minkowski": model.p}
+    if model.effective_metric_ not in powers:
+        raise ValueError(f"neighbours must use one of the metrics {', '.join(powers)}")
     return float(powers[model.effective_metric_])
 
 

@@ -24,7 +24,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     VotingClassifier,
 )
-from sklearn.feature_selection import SelectKBest
+from sklearn.feature_selection import RFE, SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import GridSearchCV
@@ -123,6 +123,8 @@ BOTH_FORMATS = {
     "long pipeline": make_pipeline(
         SimpleImputer(), MinMaxScaler(), SelectKBest(k=5), PCA(3), LogisticRegression()
     ),
+    "elimination": scaled(RFE(LogisticRegression())),
+    "elimination, then another": make_pipeline(RFE(LinearSVC()), LinearDiscriminantAnalysis()),
     "search": GridSearchCV(scaled(LogisticRegression()), {"logisticregression__C": [0.1, 1]}),
     "resampling": make_resampling_pipeline(RandomUnderSampler(), LinearDiscriminantAnalysis()),
 }
@@ -133,8 +135,8 @@ ONNX_ONLY = {
     "vote": VotingClassifier(
         [("a", LinearDiscriminantAnalysis()), ("b", RandomForestClassifier(5, random_state=0))],
         voting="soft",
-        flatten_transform=False,
     ),
+    "elimination by a forest": RFE(RandomForestClassifier(5, random_state=0)),
     "QDA": scaled(QuadraticDiscriminantAnalysis()),
     "boosting": scaled(GradientBoostingClassifier(n_estimators=20, random_state=0)),
     "network": scaled(MLPClassifier(8, max_iter=20, random_state=0)),
@@ -162,7 +164,9 @@ def test_names_come_from_a_data_frame_and_unused_columns_stay_inputs(last, tmp_p
 
 
 @pytest.mark.parametrize("estimator", [LinearDiscriminantAnalysis(), KNeighborsClassifier()])
-@pytest.mark.parametrize("classes", [(-1, 1), (False, True), ("neutral", "Stress")])
+@pytest.mark.parametrize(
+    "classes", [(-1, 1), (False, True), ("neutral", "Stress"), ("calm", "angry")]
+)
 def test_the_output_is_the_stress_class_however_it_is_labelled(estimator, classes, tmp_path):
     expected = estimator.fit(X, Y).predict_proba(UNSEEN)[:, 1]
     source = tmp_path / "mine.pkl"
@@ -196,6 +200,7 @@ def bell(distances):
         (LinearDiscriminantAnalysis(), Y, NAMES[:2], "takes 6 features"),
         (LinearDiscriminantAnalysis(), np.arange(300) % 3, NAMES, "has 3 classes"),
         (LinearDiscriminantAnalysis(), np.array(["a", "b"])[Y], NAMES, "cannot tell which"),
+        (KNeighborsClassifier(metric="chebyshev"), Y, NAMES, "one of the metrics euclidean"),
         (SVC(), Y, NAMES, "gives no probabilities"),
         (StandardScaler(), Y, NAMES, "not a fitted scikit-learn classifier"),
         (scaled(FunctionTransformer(np.cbrt), LogisticRegression()), Y, NAMES, "cannot convert"),
