@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from edge.baseline import Baseline
 from edge.report.lanes import Lane
-from edge.report.page import BLUE, GREEN, GREY, PURPLE, RED, WIDTH
+from edge.report.page import BLUE, GREEN, GREY, PURPLE, RED, WIDTH, drawable
 from edge.report.shifts import Shift
 from firmware_bridge.events import Mark, Start
 
@@ -56,7 +56,7 @@ def timeline(lanes: list[Lane]) -> Figure:
 
 def _label(lane: Lane) -> str:
     files = [start.source for _, start in lane.of(Start) if start.replay and start.source]
-    return "\n".join([lane.title, *(name[-22:] for name in files)])
+    return "\n".join([lane.title, *(drawable(name[-22:]) for name in files)])
 
 
 def _joined(spans: list[tuple[float, float]], step: float) -> list[tuple[float, float]]:

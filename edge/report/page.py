@@ -42,6 +42,11 @@ def drawing() -> Iterator[None]:
         yield
 
 
+def drawable(text: str) -> str:
+    """A user's text for a figure. A control character, or an undecoded byte, would break it."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def picture(figure: Figure) -> str:
     """The figure as an <img> source."""
     file = io.BytesIO()

@@ -3,16 +3,19 @@
 import math
 import re
 import unicodedata
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import soundfile
 
-from edge.errors import EdgeError
+from edge.audio import HIGHEST_RATE, LOWEST_RATE
+from edge.audio_file import open_audio
+from edge.errors import AudioError, EdgeError
 from edge.features import VERSIONS
 from export.feature_names import device_name, key
 from export.training.corpus import Corpus, some, too_few
@@ -107,7 +110,7 @@ def _describe(sheet: Sheet, faults: _Faults) -> pd.DataFrame:
 
 
 def _features(sheet: Sheet, faults: _Faults, notify: Notify) -> pd.DataFrame:
-    columns, text = {}, []
+    columns, text, counters = {}, [], []
     for title in sheet.header:
         if key(title) in _BOOKKEEPING or key(title) in _DESCRIPTIVE:
             continue
@@ -120,25 +123,43 @@ def _features(sheet: Sheet, faults: _Faults, notify: Notify) -> pd.DataFrame:
             continue
         for row in unread:
             faults.add("not a number: correct it, or empty the cell", row, f"{title}: {cells[row]}")
-        columns[device_name(title)] = values
+        if _counts_rows(pd.Series(values, dtype=float)):
+            counters.append(title)
+        else:
+            columns[device_name(title)] = values
     if text:
         notify(f"left out columns that hold text: {some(text)}")
+    if counters:
+        notify(f"left out columns that number the rows: {some(counters)}")
     if not columns and sheet.rows:
         faults.add("there is no path column, and no column of numbers: add one or the other")
     return pd.DataFrame(columns, dtype=float)
 
 
+def _counts_rows(column: "pd.Series[float]") -> bool:
+    """Such as `id`. Neutral rows usually come first, so as a feature it would score 100%."""
+    return len(column) > 2 and bool((column % 1 == 0).all() and (column.diff().iloc[1:] > 0).all())
+
+
 def _recordings(sheet: Sheet, folder: Path, faults: _Faults, notify: Notify) -> pd.DataFrame:
     """Each row's file and span. `start_s` is NaN for a whole file."""
     found = {}
-    starts, ends = sheet.column("start_s"), sheet.column("end_s")
-    listing, length = cache(_listing), cache(_length_s)
+    # `edge features` gives each segment's length in place of its end.
+    by_length = sheet.has("start_s") and sheet.has("duration_s") and not sheet.has("end_s")
+    starts, ends = sheet.column("start_s"), sheet.column("duration_s" if by_length else "end_s")
+    listing, header = cache(_listing), cache(_length_s_and_rate)
     for row, typed in sheet.column("path").items():
         start, end = sheet.number(starts[row]), sheet.number(ends[row])
+        if by_length and start is not None and end is not None:
+            end += start
         if (file := _find(typed, folder, listing)) is None:
             faults.add("no such file: give its path from the manifest's folder", row, typed)
-        elif (seconds := length(file)) is None:
+            continue
+        seconds, rate = header(file)
+        if not rate:
             faults.add("not readable as audio: save it as WAV, FLAC, Ogg or MP3", row, typed)
+        elif not LOWEST_RATE <= rate <= HIGHEST_RATE:
+            faults.add(f"sampled at {rate} Hz: use {LOWEST_RATE} to {HIGHEST_RATE} Hz", row, typed)
         elif start is not None and end is not None and math.isnan(start) and math.isnan(end):
             found[row] = (str(file), math.nan, seconds)
         elif start is None or end is None or not 0 <= start < end:
@@ -154,12 +175,14 @@ def _recordings(sheet: Sheet, folder: Path, faults: _Faults, notify: Notify) -> 
     return table.astype({"duration_s": np.float64})
 
 
-def _length_s(file: Path) -> float | None:
+def _length_s_and_rate(file: Path) -> tuple[float, int]:
+    """Both are 0 if it is not audio."""
     try:
-        with soundfile.SoundFile(file) as sound:
-            return float(sound.frames / sound.samplerate)
-    except soundfile.LibsndfileError:
-        return None
+        # Measuring opens it in the same way, and gives the warnings.
+        with warnings.catch_warnings(action="ignore"), open_audio(file) as sound:
+            return sound.frames / sound.samplerate, sound.samplerate
+    except AudioError:
+        return 0, 0
 
 
 def _find(typed: str, folder: Path, listing: Callable[[Path], dict[str, str]]) -> Path | None:
@@ -171,10 +194,11 @@ def _find(typed: str, folder: Path, listing: Callable[[Path], dict[str, str]]) -
         candidates += [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
     for candidate in candidates:
         file = folder
-        for part in candidate.parts:
-            file /= part if (file / part).exists() else listing(file).get(_fold(part), part)
-        if file.is_file():
-            return file.resolve()
+        with suppress(OSError):  # Such as a name that is too long.
+            for part in candidate.parts:
+                file /= part if (file / part).exists() else listing(file).get(_fold(part), part)
+            if file.is_file():
+                return file.resolve()
     return None
 
 

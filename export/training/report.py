@@ -7,7 +7,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import auc, roc_curve
 
-from edge.report.page import BLUE, GREEN, GREY, ORANGE, WIDTH, drawing, picture, write_page
+from edge.report.page import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    WIDTH,
+    drawable,
+    drawing,
+    picture,
+    write_page,
+)
 from export.training.alerts import in_words
 from export.training.classifiers import TABLE_III
 from export.training.study import CHOSEN, Study
@@ -61,7 +71,7 @@ def _speakers(summary: dict[str, Any]) -> Figure:
         values = [accuracy.get(speaker, float("nan")) for speaker in speakers]
         axes.plot(values, "o", label=mode, **_DOTS[mode])
     axes.axhline(0.5, linestyle=":", color=GREY)
-    named = [speaker[:16] for speaker in speakers] if len(speakers) <= _MOST_NAMED else []
+    named = [drawable(name[:16]) for name in speakers] if len(speakers) <= _MOST_NAMED else []
     axes.set_xticks(range(len(named)), named, rotation=90, fontsize=7)
     axes.set(ylim=(-0.03, 1.03), xlim=(-1, len(speakers)), ylabel="accuracy")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -76,9 +86,10 @@ def _ranking(rankings: dict[str, list[dict[str, Any]]]) -> Figure:
         axes.set_visible(False)
     for axes, (group, rows) in zip(panels, rankings.items(), strict=False):
         names, scores = zip(
-            *[(row["feature"][:32], row["score"]) for row in rows[:10]], strict=True
+            *[(drawable(row["feature"][:32]), row["score"]) for row in rows[:10]], strict=True
         )
         axes.barh(range(len(names)), scores, tick_label=names, color=BLUE)
-        axes.set(title=f"{group.capitalize()} speakers", xlim=(0, 1), xlabel="combined score")
+        title = f"{drawable(group).capitalize()} speakers"
+        axes.set(title=title, xlim=(0, 1), xlabel="combined score")
         axes.invert_yaxis()
     return figure

@@ -22,8 +22,10 @@ from firmware_bridge.events import (
     Mute,
     Notice,
     Segment,
+    Start,
     Stop,
 )
+from firmware_bridge.journal import Journal
 from tests.edge.simulated_study import MONDAY_8AM, calm_baseline, write_run, write_wearer
 
 HOUR = 3600.0
@@ -198,6 +200,13 @@ def test_users_text_stays_text(tmp_path, report):
     page = report(tmp_path / "<i>")
     assert "<script" not in page and "<i>" not in page
     assert text in study_table(page)
+
+
+def test_a_replayed_file_whose_name_is_not_utf_8_is_drawn(tmp_path, report):
+    start = Start(time_s=0.0, model="default", replay=True, source="caf\udce9.wav")
+    with Journal(tmp_path / "a") as journal:
+        journal.append([start, *speech(0, 9)], 0)
+    assert 'alt="Replays of files' in report(tmp_path / "a")
 
 
 def test_many_folders_with_a_copy_a_damaged_one_and_a_stray_file(tmp_path, report, baseline):

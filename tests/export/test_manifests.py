@@ -93,6 +93,27 @@ def test_whole_recordings_are_cut_as_the_device_cuts_them(corpus, train):
     assert train(corpus / "whole.csv")["pair_accuracy"] > 0.9
 
 
+def test_a_recording_that_was_left_unfinished_is_cut_like_any_other(corpus):
+    content = bytearray((corpus / "Ann" / "neutral.wav").read_bytes())
+    content[4:8] = content[40:44] = bytes(4)
+    (corpus / "unfinished.wav").write_bytes(content)
+    text = (corpus / "whole.csv").read_text().replace("Ann/neutral.wav", "unfinished.wav")
+    (corpus / "unfinished.csv").write_text(text)
+    pd.testing.assert_frame_equal(
+        measured(corpus / "unfinished.csv").features, measured(corpus / "whole.csv").features
+    )
+
+
+def test_the_rows_of_edge_features_are_a_manifest_once_labelled(corpus, tmp_path):
+    whole = pd.read_csv(corpus / "whole.csv")
+    whole["path"] = [str(corpus / path) for path in whole.path]
+    assert cli.main(["features", *whole.path, "-o", str(tmp_path / "rows.csv")]) == 0
+    rows = pd.read_csv(tmp_path / "rows.csv").merge(whole)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    times = ["start_s", "duration_s"]
+    np.testing.assert_allclose(measured(tmp_path / "rows.csv").segments[times], rows[times])
+
+
 def test_a_manifest_saved_on_windows(corpus, train):
     rows = pd.read_csv(corpus / "spans.csv").rename(columns=str.title)
     rows["Path"] = rows.Path.str.replace("/", "\\").str.upper()
@@ -108,15 +129,19 @@ def test_faults_are_reported_together_before_anything_is_measured(corpus, capsys
     rows.loc[[0, 1], "path"] = "gone.wav", "spans.csv"
     rows.loc[2, "label"] = "angry"
     rows.loc[[3, 4], "end_s"] = 0.1, 4500
+    rows.loc[[5, 6], "path"] = "slow.wav", "long" * 80 + "/a.wav"
+    soundfile.write(corpus / "slow.wav", np.zeros(60_000), 4000)
     rows.to_csv(corpus / "faulty.csv", index=False)
     assert main([str(corpus / "faulty.csv"), "-o", str(tmp_path / "m.skops")]) == 1
     message = capsys.readouterr().err
     for expected in (
-        'row 2 ("gone.wav"): no such file',
+        'row 2 ("gone.wav"), row 8 ("longlong',
+        'a.wav"): no such file',
         'row 3 ("spans.csv"): not readable as audio',
         'row 4 ("angry"): unknown label',
         'row 5 ("0.5 to 0.1"): not a span',
         'row 6 ("4500.0"): the span runs past',
+        'row 7 ("slow.wav"): sampled at 4000 Hz',
         "too few speakers",
     ):
         assert expected in message

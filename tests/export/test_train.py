@@ -1,5 +1,7 @@
+import base64
 import json
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -140,9 +142,16 @@ def test_mostly_missing_and_constant_features_are_dropped_with_a_notice(train):
     assert all(name in " ".join(result["notices"]) for name in ("vowel_space", "gain", "notes"))
 
 
+def test_a_column_that_numbers_the_rows_is_no_feature(train):
+    rows = table(effect=0)
+    result = train(rows.assign(ID=100 + 2 * rows.index))
+    assert result["pair_accuracy"] == train(rows)["pair_accuracy"] < 0.65
+    assert result["notices"] == ["left out columns that number the rows: ID"]
+
+
 def test_the_full_comparison_and_its_report(train, tmp_path):
     rows = table(speakers=3, each=4)[["speaker", "label", "sex", "f0_st", "mcep0", "vad"]]
-    rows["speaker"] = rows.speaker.replace("P01", "<script>$\\bad{$")
+    rows["speaker"] = rows.speaker.replace("P01", "<script>\v$\\bad{$")
     rows["task"] = "<b>Stroop</b>"
     result = train(rows, "--compare", "--report", tmp_path / "r.html")
 
@@ -154,6 +163,8 @@ def test_the_full_comparison_and_its_report(train, tmp_path):
     assert all(text in page for text in ("ENS5", "pitch alone", "loudness alone", "&lt;script&gt;"))
     assert "<script" not in page and "<b>stroop" not in page
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="(.*?)"', page))
+    pictures = [ElementTree.fromstring(base64.b64decode(x)) for x in re.findall('64,(.*?)"', page)]
+    assert any("<script> $" in "".join(picture.itertext()) for picture in pictures)
 
 
 def test_a_classifier_that_cannot_be_fitted_scores_as_a_guess_and_is_not_saved(train, refusal):
