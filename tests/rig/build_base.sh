@@ -49,5 +49,7 @@ umount root/proc
 mv root/boot/vmlinuz-* root/boot/firmware/kernel8.img
 mv root/boot/initrd.img-* root/boot/firmware/initramfs8
 genimage --config "$here/base.cfg" --rootpath root --tmppath images/tmp --outputpath images
+# The stock image has boot code. Without any, parted would give the disk a new id as it resizes.
+printf '\372' | dd of=images/base.img conv=notrunc status=none
 mv images/base.img base.img
 rm -rf root images

@@ -240,6 +240,7 @@ def test_a_running_pi(tmp_path):
     with Machine(card, share=tmp_path, kernel_args=HARDWARE + ALREADY_SET_UP) as machine:
         machine.wait_for_boot()
         machine.run("resize2fs /dev/vda2")  # The second half of the stock root expansion.
+        assert int(machine.run("findmnt -bno SIZE /")) > 3e9
         machine.run("python3 /mnt/first/voice-stress-edge/install.py")
         assert "enable_uart=1" in machine.run("cat /boot/firmware/config.txt")
         assert "serial0" not in machine.run("cat /boot/firmware/cmdline.txt")
