@@ -45,7 +45,6 @@ def train(sources: Sources, steps: int, output: Path) -> None:
     rng = np.random.default_rng(SEED)
     torch.manual_seed(SEED)
     torch.set_num_threads(1)  # the layers are too small to share, and sums then repeat exactly
-    torch.set_flush_denormal(True)
     network = Network()
     matrices = [p for p in network.parameters() if p.ndim == 2]
     rest = [p for p in network.parameters() if p.ndim != 2]
@@ -88,6 +87,7 @@ def main() -> None:
     )
     parser.add_argument("-o", "--output", type=Path, default=WEIGHTS_FILE)
     args = parser.parse_args()
+    torch.set_flush_denormal(True)
     noises, rooms = corpora.noises(held_out=False), corpora.rooms(held_out=False)
     train(Sources(labelled_speakers(args.cache), noises, rooms), args.steps, args.output)
 

@@ -91,7 +91,8 @@ def _wearers(table: pd.DataFrame, model: Model) -> Iterator[Wearer]:
     for _, rows in table.groupby("speaker", sort=False):
         neutral, stress = (rows[rows.label == label] for label in ("neutral", "stress"))
         calibrating = neutral.duration_s.cumsum() <= WANTED_SPEECH_S
-        if (speech_s := neutral.duration_s[calibrating].sum()) < LEAST_TALK_S:
+        speech_s = neutral.duration_s[calibrating].sum()
+        if speech_s < LEAST_TALK_S or calibrating.sum() < 3:  # a spread needs several segments
             continue
         calibration = neutral[calibrating].assign(voiced_s=np.nan, far=np.nan)
         scorer = Scorer(Baseline.of(calibration.to_dict("records"), speech_s), model)

@@ -1,5 +1,7 @@
 """From samples to events: the gate, the anchor and the alert."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -139,7 +141,10 @@ def test_any_model_gets_a_working_rule(baseline, estimator):
 
 def test_segments_that_a_model_cannot_read_do_not_undo_its_evidence(baseline):
     model = model_of(LogisticRegression(), ["i_f0"], [0.1])
-    assert of(run(baseline, sounds.raised(), sounds.raised(), model=model), "alert")
+    steady = replace(baseline, features={**baseline.features, "i_f0": baseline.features["f0"] - 30})
+    events = run(steady, sounds.raised(), model=model)
+    assert sum("i_f0" not in (segment.features or {}) for segment in of(events, "segment")) >= 4
+    assert of(events, "alert")
     assert run(baseline, sounds.calm(), model="i-vowel") != run(baseline, sounds.calm())
 
 
