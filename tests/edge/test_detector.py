@@ -1,7 +1,5 @@
 """From samples to events: the gate, the anchor and the alert."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -9,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import edge
 from benchmarks.scenes import speakers
+from edge.alert_rule import AlertRule
 from edge.features import VERSIONS
 from edge.model import Model
 from edge.model_metadata import Metadata
@@ -139,13 +138,12 @@ def test_any_model_gets_a_working_rule(baseline, estimator):
     assert 16 < alert.time_s < 46
 
 
-def test_segments_that_a_model_cannot_read_do_not_undo_its_evidence(baseline):
-    model = model_of(LogisticRegression(), ["i_f0"], [0.1])
-    steady = replace(baseline, features={**baseline.features, "i_f0": baseline.features["f0"] - 30})
-    events = run(steady, sounds.raised(), model=model)
-    assert sum("i_f0" not in (segment.features or {}) for segment in of(events, "segment")) >= 4
-    assert of(events, "alert")
-    assert run(baseline, sounds.calm(), model="i-vowel") != run(baseline, sounds.calm())
+def test_segments_that_a_model_cannot_read_are_no_evidence(baseline, monkeypatch):
+    weighed = []
+    monkeypatch.setattr(AlertRule, "add", lambda _, segment: weighed.append(segment.start_s))
+    scored = [e for e in run(baseline, sounds.calm(), model="i-vowel") if e.features]
+    assert weighed == [segment.start_s for segment in scored if "i_f0" in segment.features]
+    assert 0 < len(weighed) < len(scored)
 
 
 def test_sensitivity_orders_the_time_to_alert(baseline):
