@@ -27,6 +27,8 @@ from tests.firmware_bridge.wearable import until
 from tests.rig.base import base_image
 from tests.rig.machine import ALREADY_SET_UP, Machine, boot_partition
 
+pytestmark = pytest.mark.timeout(2 * 3600)  # The first run builds the base too.
+
 SPEAKER = "1014"  # Left out of training, and plainly angry: this tests the path, not the accuracy.
 CARD_BYTES = 4 * 2**30  # A card is larger than its image.
 BUTTON, LED = 2, 1
