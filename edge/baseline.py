@@ -75,9 +75,10 @@ class Baseline:
         """At most MOST_SEGMENTS, shared evenly among the sittings and spread through each."""
         sittings = self.details["sitting"]
         groups = [np.flatnonzero(sittings == sitting) for sitting in sorted(set(sittings))]
-        kept = []
-        room = MOST_SEGMENTS
-        for done, group in enumerate(groups := sorted(groups[-MOST_SEGMENTS:], key=len)):
+        # Smallest first, so that the room a short sitting leaves goes to the longer ones.
+        groups = sorted(groups[-MOST_SEGMENTS:], key=len)
+        kept, room = [], MOST_SEGMENTS
+        for done, group in enumerate(groups):
             count = min(len(group), room // (len(groups) - done))
             kept.append(group[np.linspace(0, len(group) - 1, count).round().astype(int)])
             room -= count

@@ -76,8 +76,9 @@ def _pieces(args: argparse.Namespace) -> Iterator[bytes | AudioError]:
                 if isinstance(spooled, AudioError):
                     yield spooled
                     continue
+                yield b""  # a file with no speech still gets the header
                 with spooled.open("rb") as file:
-                    yield from chain([b""], iter(partial(file.read, 1 << 20), b""))
+                    yield from iter(partial(file.read, 1 << 20), b"")
                 spooled.unlink()
         finally:
             pool.shutdown(cancel_futures=True)
