@@ -15,6 +15,7 @@ import pytest
 import soxr
 
 from edge import read_audio
+from edge.files import write_atomically
 from firmware_bridge.journal import JournalReader
 
 needs_alsa = pytest.mark.skipif(
@@ -53,9 +54,9 @@ def default_microphone(folder, frames, rate=48000):
     channels = frames.shape[1] if frames.ndim == 2 else 1
     sample_format = f"S{8 * frames.itemsize}_LE"
     config = folder / "alsa.conf"
-    config.write_text(
-        alsa_device("default", folder / "microphone.raw", rate, channels, sample_format)
-    )
+    text = alsa_device("default", folder / "microphone.raw", rate, channels, sample_format)
+    # ALSA notices a new file, but not one rewritten within the same second.
+    write_atomically(config, text.encode())
     return {"ALSA_CONFIG_PATH": str(config)}
 
 
