@@ -119,7 +119,7 @@ def test_a_manifest_saved_on_windows(corpus, train):
     rows["Path"] = rows.Path.str.replace("/", "\\").str.upper()
     rows.loc[::2, "Path"] = "C:\\Users\\me\\study\\" + rows.Path
     rows["Label"] = rows.Label.str.title()
-    text = rows.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n;;\r\n")
+    text = rows.to_csv(index=False, sep=";", decimal=",").replace("\n", "\r\n;;\r\n")
     (corpus / "windows.csv").write_bytes(f"Recordings;;\r\n{text}".encode("utf-8-sig"))
     assert train(corpus / "windows.csv") == train(corpus / "spans.csv")
 

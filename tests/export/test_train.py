@@ -187,7 +187,7 @@ SPREADSHEET_FORMS = {
     "quoted decimal commas": lambda rows: rows.to_csv(index=False, decimal=","),
     "tabs": lambda rows: rows.to_csv(index=False, sep="\t"),
     "a mark, a title and empty rows": lambda rows: (
-        "\ufeffStudy 1, by speaker\r\n\r\n" + rows.to_csv(index=False, lineterminator="\r\n,,\r\n")
+        "\ufeffStudy 1, by speaker\r\n\r\n" + rows.to_csv(index=False).replace("\n", "\r\n,,\r\n")
     ),
     "capitals": lambda rows: rows.to_csv(index=False).upper(),
     "words for headings": lambda rows: rows.to_csv(index=False).replace("_", " "),
