@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import nan
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,9 @@ class Scorer:
                     "run `edge calibrate` again"
                 )
         self._model = model
-        self._rows = np.array([baseline.features[name] for name in model.features], np.float32).T
+        self._rows = np.array(
+            [baseline.features[name] for name in model.features], np.float32
+        ).T.copy()
         self._calm_level_db = baseline.typical.get("level_db", nan)
         self._hears_level = not GAIN_SLOPES.keys().isdisjoint(model.features)
 
@@ -34,7 +37,7 @@ class Scorer:
     def score(self, features: Mapping[str, float]) -> float:
         """The mean probability that this segment is more stressed than a baseline segment."""
         row = np.array([features.get(name, nan) for name in self._model.features], np.float32)
-        probabilities = self._probabilities(np.subtract(row, self._rows, order="C"))
+        probabilities = self._probabilities(row - self._rows)
         return round(sum(probabilities) / len(probabilities), 3)
 
     def louder_db(self, features: Mapping[str, float]) -> float:
@@ -49,9 +52,11 @@ class Scorer:
 
     def calm(self) -> Calm:
         """How the wearer's calm speech scores: each baseline segment against the others."""
-        count, width = self._rows.shape
-        pairs = (self._rows[:, None] - self._rows)[~np.eye(count, dtype=bool)]
-        scores = np.reshape(self._probabilities(pairs), (count, -1)).mean(axis=1)
+        # A segment at a time: all pairs at once would take a Gaussian SVM tens of megabytes.
+        scores = [
+            fmean(self._probabilities(row - np.delete(self._rows, index, axis=0)))
+            for index, row in enumerate(self._rows)
+        ]
         nudges = np.diag([CALM_SPREADS[name] for name in self._model.features]).astype(np.float32)
         nudged = self._probabilities(np.concatenate([nudges, -nudges]))
-        return Calm.of(scores.tolist(), nudged[:width], nudged[width:])
+        return Calm.of(scores, nudged[: len(nudges)], nudged[len(nudges) :])
